@@ -1,0 +1,84 @@
+"""Reading and writing by a path's extension."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+
+from ._errors import FileError, explained
+from ._paths import atomic, check_writable
+from ._point_file import Array, PointFile
+
+_TABLES = dict.fromkeys([".csv", ".tsv", ".txt", ".xyz", ".dat", ".data"], "_text") | {".parquet": "_parquet"}
+_FORMATS = _TABLES | {".npy": "_npy", ".las": "_las", ".laz": "_las", ".ply": "_ply"}
+
+
+def read(path: str | Path) -> PointFile:
+    """Read a whole file of points."""
+    path = Path(path)
+    if path.is_dir():
+        raise FileError(path, "is a folder; give a file of points")
+    reader = _format(path)
+    with explained(path, f"cannot be read as {path.suffix}", "check that it is whole and of that format"):
+        if path.stat().st_size == 0:
+            raise FileError(path, "is empty; export or copy it again")
+        source: PointFile = reader.read(path)
+    if len(source) == 0:
+        raise FileError(path, "holds no points; export or copy it again")
+    return source
+
+
+def check_output(path: str | Path, source: PointFile, coordinates: Sequence[str] = ()) -> None:
+    """Refuse, before the work starts, what `write` would refuse after it.
+
+    Given `coordinates`, this also finds that there are too many for LAS or PLY.
+    """
+    path = Path(path)
+    check_writable(path, [source.path])
+    writer = _format(path)
+    with explained(path, f"cannot hold the columns of {source.path}", "choose another format"):
+        writer.check(path, source, coordinates)
+
+
+def write(
+    path: str | Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]
+) -> None:
+    """Write the rows of `source` with the columns `added`; a .npy file holds `added["label"]` alone.
+
+    An input column with the name of an added one is kept as `name_1`. For LAS and PLY, `coordinates`
+    give the position of points that have no x and y.
+    """
+    path = Path(path)
+    if any(len(values) != len(source) for values in added.values()):
+        raise FileError(path, f"every added column needs one value for each of the {len(source)} rows")
+    check_writable(path, [source.path])
+    writer = _format(path)
+    with (
+        explained(path, "cannot be written", "choose another format"),
+        atomic(path) as temporary,
+        temporary.open("wb") as stream,
+    ):
+        writer.write(stream, path, source, added, coordinates)
+
+
+def check_table_output(path: str | Path) -> None:
+    """Refuse, before the work starts, what `write_table` would refuse after it."""
+    check_writable(path)
+    _format(Path(path), _TABLES)
+
+
+def write_table(path: str | Path, columns: Mapping[str, Array]) -> None:
+    """Write one-dimensional `columns` as delimited text or Parquet."""
+    check_table_output(path)
+    write(path, PointFile(Path(), columns), added={}, coordinates=())
+
+
+def _format(path: Path, formats: Mapping[str, str] = _FORMATS) -> ModuleType:
+    suffix = path.suffix.lower()
+    if suffix not in formats:
+        raise FileError(path, f"unsupported extension {path.suffix!r}; use one of {' '.join(formats)}")
+    try:
+        return importlib.import_module(f".{formats[suffix]}", __package__)
+    except ModuleNotFoundError as error:
+        remedy = 'run `pip install ".[cli]"` in a clone of dpc_xp'
+        raise ImportError(f"{path}: {suffix} files need {error.name}; {remedy}") from error

@@ -1,0 +1,45 @@
+"""Outputs that appear whole or not at all, and never in place of an input."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ._errors import FileError
+
+
+def check_writable(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
+    """Refuse, before the work starts, an output that cannot be written or that is one of `inputs`."""
+    path = Path(path)
+    if path.exists():
+        if not path.is_file():
+            kind = "a folder" if path.is_dir() else "not a regular file"
+            raise FileError(path, f"is {kind}; give the name of a file to write")
+        if any(Path(other).exists() and path.samefile(other) for other in inputs):
+            raise FileError(path, "is an input, which is never overwritten; choose another name")
+        if not os.access(path, os.W_OK):
+            raise PermissionError(f"{path}: is read-only; choose another name")
+    folder = Path(os.path.realpath(path)).parent
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        message = f"{path}: cannot write in {folder} ({error.strerror}); choose an existing, writable folder"
+        raise type(error)(message) from error
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    target = Path(os.path.realpath(path))  # Write through a link, as `open` would.
+    # Not `mkstemp`: its files are private to their owner.
+    temporary = target.with_name(f".dpc-xp-{secrets.token_hex(8)}{Path(path).suffix}")
+    try:
+        yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)

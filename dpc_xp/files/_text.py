@@ -1,0 +1,81 @@
+"""Delimited text: writing it here, reading it in `_text_reader`."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from . import _cells
+from ._errors import FileError
+from ._names import output_names
+from ._point_file import Array, PointFile
+from ._table import is_text, to_arrow
+from ._text_reader import TextFile, read
+
+__all__ = ["check", "read", "write"]
+
+_ROWS_PER_WRITE = 65_536
+_DELIMITERS = {".csv": ",", ".data": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t", ".xyz": " "}
+
+
+def check(path: Path, source: PointFile, coordinates: Sequence[str]) -> None:
+    if isinstance(source, TextFile):
+        return
+    for name in source.columns:
+        try:
+            to_arrow({name: source.attribute(name)})[name].cast(pa.string())
+        except pa.ArrowException as error:
+            problem = f"text cannot hold column {name!r} of {source.path}"
+            raise FileError(path, f"{problem}; write .parquet, or the labels alone to .npy") from error
+
+
+def write(
+    stream: BinaryIO, path: Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]
+) -> None:
+    from_text = source if isinstance(source, TextFile) else None
+    columns = source.columns.values() if from_text else map(source.attribute, source.columns)
+    names = [*output_names(source.columns, added), *added]
+    table = to_arrow(dict(zip(names, [*columns, *added.values()], strict=True)))
+    if from_text and from_text.index:
+        names[0] = ""
+    delimiter, decimal = _output_dialect(path, source)
+    if delimiter == " " and (not all(names) or any(map(_has_empty_cells, table.columns))):
+        delimiter = "\t"  # Between spaces they would vanish.
+
+    with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        writer.writerow(_as_cells(pa.array(names), decimal))
+        for batch in table.to_batches(_ROWS_PER_WRITE):
+            writer.writerows(zip(*(_as_cells(column, decimal) for column in batch.columns), strict=True))
+
+
+def _output_dialect(path: Path, source: PointFile) -> tuple[str, str]:
+    """The delimiter and the decimal mark: the source's own where its cells and the extension allow."""
+    suffix = path.suffix.lower()
+    if not isinstance(source, TextFile):
+        return _DELIMITERS[suffix], "."
+    if suffix == source.path.suffix.lower():
+        return source.delimiter, source.decimal
+    return ";" if _DELIMITERS[suffix] == source.decimal else _DELIMITERS[suffix], source.decimal
+
+
+def _has_empty_cells(column: Any) -> bool:
+    return bool(column.null_count or (is_text(column) and _cells.matches(column, r"^\s*$|\t").any()))
+
+
+def _as_cells(column: Any, decimal: str) -> Array:
+    cells = column.cast(pa.string())
+    if pa.types.is_floating(column.type):
+        cells = pc.replace_substring(cells, ".", decimal)
+    elif not pa.types.is_integer(column.type):
+        # A spreadsheet runs a cell that starts with one of these signs; after an apostrophe it is text.
+        signed = pc.match_substring_regex(cells, r"^\s*[-+=@].")
+        formula = pc.and_not(signed, pc.match_substring_regex(cells, _cells.MEANT_AS_NUMBER))
+        cells = pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+    return np.asarray(cells)

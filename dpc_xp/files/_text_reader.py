@@ -1,0 +1,130 @@
+"""Reading delimited text. Every cell is kept as text, so that it can be written back as it was."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from . import _cells
+from ._cells import matches
+from ._errors import FileError
+from ._layout import COMMENT, ERROR_CELL, Layout, find_layout, is_comment
+from ._names import distinct
+from ._point_file import PointFile
+from ._table import TableFile
+
+_HEAD_LINES = 1000
+
+
+@dataclass(eq=False, repr=False)
+class TextFile(TableFile):
+    delimiter: str
+
+    def attribute(self, name: str) -> Any:
+        return _cells.typed(self.columns[name], self.decimal)
+
+
+def read(path: Path) -> PointFile:
+    lines = _read_lines(path)
+    layout = find_layout(path, lines[:_HEAD_LINES].to_pylist())
+    lines = _data_lines(lines[layout.start :], layout)
+    if layout.delimiter == "\t" and _has_ragged_tabs(lines):
+        layout = replace(layout, delimiter=" ")
+        lines = _data_lines(lines, layout)
+    cells = _parse(path, _single_spaced(lines) if layout.delimiter == " " else lines, layout).columns
+
+    names = list(layout.names)
+    while not names[-1] and pc.all(pc.equal(cells[-1], "")).as_py():  # Each row ends in a delimiter.
+        del names[-1], cells[-1]
+    # pandas and R leave the column of row numbers without a name.
+    index = ["1"] if len(names) > 1 and not names[0] and all(names[1:]) else []
+    names = distinct(name or str(number) for number, name in enumerate(names, 1))
+    columns = dict(zip(names, cells, strict=True))
+    return TextFile(path, columns, index, _cells.decimal_mark(cells), layout.delimiter)
+
+
+def _read_lines(path: Path) -> Any:
+    try:
+        text = pa.scalar(path.read_text(encoding="utf-8-sig"), pa.large_string())
+    except UnicodeDecodeError as error:
+        raise FileError(path, f"is not UTF-8 text (at byte {error.start}); save it as UTF-8") from error
+    return pc.split_pattern(text, "\n").values
+
+
+def _data_lines(lines: Any, layout: Layout) -> Any:
+    """Leave out blank lines, comments, and the rows of bare delimiters that spreadsheets put at the end."""
+    # Between tabs there are cells, so a line of them is a row of missing values.
+    skipped = matches(lines, "^ *$" if layout.delimiter == "\t" else r"^\s*$")
+    if layout.starts_with_number:
+        skipped = skipped | (matches(lines, COMMENT) & ~matches(lines, ERROR_CELL))
+    quotes = np.asarray(pc.count_substring(lines, '"'))
+    within_a_cell = (np.cumsum(quotes) - quotes) % 2 == 1
+    lines = lines.filter(~skipped | within_a_cell)
+    end = len(lines)
+    while end and not lines[end - 1].as_py().strip(" \t" + layout.delimiter):
+        end -= 1
+    return lines[:end]
+
+
+def _has_ragged_tabs(lines: Any) -> bool:
+    """Whether lines differ in their number of tabs but agree in their number of words."""
+    if pc.count_distinct(pc.count_substring(lines, "\t")).as_py() == 1:
+        return False
+    words = pc.list_value_length(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)))
+    return bool(pc.count_distinct(words).as_py() == 1)
+
+
+def _single_spaced(lines: Any) -> Any:
+    lines = pc.ascii_trim_whitespace(lines)
+    if matches(lines, '"').any():
+        spaced = pc.replace_substring_regex(lines, r'((?:"[^"]*"|[^ \t])+)(?:[ \t]+|$)', r"\1 ")
+        return pc.ascii_rtrim_whitespace(spaced)
+    return pc.binary_join(pc.ascii_split_whitespace(lines), pa.scalar(" ", lines.type))
+
+
+def _parse(path: Path, lines: Any, layout: Layout) -> Any:
+    """An Arrow table of text. A line with too few or too many cells is an error, unless it is a comment."""
+    skipped, uneven = [], []
+
+    def on_uneven_row(row: Any) -> str:
+        if not row.text.strip() or is_comment(row.text):
+            skipped.append(row)
+            return "skip"
+        uneven.append(row)
+        return "error"
+
+    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))
+    keys = [str(column) for column in range(len(layout.names))]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text[0].as_buffer()),
+            # Arrow numbers the rows only when it reads on one thread.
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=on_uneven_row
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not uneven:
+            raise
+        row = uneven[0]
+        where = f"data row {row.number - len(skipped)}, {row.text[:80]!r},"
+        problem = f"should have {row.expected_columns} cells like the others, not {row.actual_columns}"
+        raise FileError(path, f"{where} {problem}; correct it or remove the row") from error
+    if len(table) + len(skipped) < len(lines):
+        _check_quotes(path, table, lines, layout.delimiter)
+    return table
+
+
+def _check_quotes(path: Path, table: Any, lines: Any, delimiter: str) -> None:
+    """Cells span lines. Arrow does not mind if that is a stray quote swallowing the rows below it."""
+    unpaired = pc.sum(pc.count_substring(lines, '"')).as_py() % 2
+    swallowed = r"\n" if unpaired else rf"\n.*\d[{delimiter}] *-?\d"
+    for cells in table.columns:
+        if (rows := np.flatnonzero(matches(cells, swallowed))).size:
+            raise FileError(path, f"data row {rows[0] + 1} opens a quote that it does not close; remove it")
