@@ -57,6 +57,7 @@ SAME_POINTS = {
     "R row numbers": '"a" "b"\n"1" 1.5 -2\n"2" 3.25 4\n"3" 5 6.5',
     "text that looks like comments": "#f00,1.5,-2\n#0f0,3.25,4\n# a note\n#00f,5,6.5",
     "awkward text": 'a,b,note\n1.5,-2,"two\n\n# lines"\n3.25,4,"a, ""b"""\n5,6.5,nul\0',
+    "lists in text": "1.5;-2;a,b,c,d,e\n3.25;4;f,g,h,i,j\n5;6.5;k,l,m,n,o",
     "earlier results": "a,b,label_1,label,rho,delta\n1.5,-2,0,0,1,1\n3.25,4,0,0,1,1\n5,6.5,0,0,1,1",
 }
 

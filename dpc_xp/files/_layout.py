@@ -74,9 +74,17 @@ def _delimiter(sample: list[str]) -> str:
     text = "\n".join(re.sub(" +", " ", re.sub(r"\s*\t\s*", "\t", line.strip())) for line in sample)
     text = re.sub(" ?([,;|]) ?", r"\1", text).replace("\0", "")  # CleverCSV refuses NUL.
     decimal_commas = 2 * len(_DECIMAL_COMMAS.findall(text)) > len(sample)
-    candidates = [mark for mark in ",;|\t " if mark in text and not (mark == "," and decimal_commas)]
+    marks = [mark for mark in "\t|;, " if mark in text and not (mark == "," and decimal_commas)]
+    # CleverCSV favours the mark that makes most cells, even if it only occurs within a column of text.
+    candidates = [mark for mark in marks if _sets_numbers_apart(mark, text.split("\n"))] or marks
+    if "\t" in candidates:
+        return "\t"  # Cells do not hold tabs.
     dialect = clevercsv.Sniffer().sniff(text, delimiters=candidates) if candidates else None
     return str(dialect.delimiter) if dialect and dialect.delimiter else next(iter(candidates), ",")
+
+
+def _sets_numbers_apart(mark: str, lines: list[str]) -> bool:
+    return 2 * sum(mark in line and any(map(_is_number, line.split(mark))) for line in lines) > len(lines)
 
 
 def _is_padded(rows: list[list[str]]) -> bool:

@@ -63,7 +63,7 @@ def _data_lines(lines: Any, layout: Layout) -> Any:
         skipped = skipped | (matches(lines, COMMENT) & ~matches(lines, ERROR_CELL))
     quotes = np.asarray(pc.count_substring(lines, '"'))
     within_a_cell = (np.cumsum(quotes) - quotes) % 2 == 1
-    lines = lines.filter(~skipped | within_a_cell)
+    lines = lines.filter(pa.array(~skipped | within_a_cell))
     end = len(lines)
     while end and not lines[end - 1].as_py().strip(" \t" + layout.delimiter):
         end -= 1
