@@ -1,0 +1,95 @@
+"""Short forms of Array API calls that keep new arrays on the device of an existing one."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+Array: TypeAlias = Any
+DType: TypeAlias = Any
+HostArray: TypeAlias = np.typing.NDArray[Any]
+
+
+def namespace(x: Array) -> Any:
+    """Return the Array API namespace of `x`."""
+    # NumPy follows the standard by itself, and looking it up would be felt on small inputs.
+    return np if isinstance(x, np.ndarray | np.generic) else compat.array_namespace(x)
+
+
+def widest(kind: str, like: Array) -> DType:
+    """Return the 64-bit "float" or "int" type if the device of `like` has it, else the 32-bit one."""
+    xp = namespace(like)
+    available = xp.__array_namespace_info__().dtypes(device=compat.device(like))
+    return available.get(f"{kind}64", available[f"{kind}32"])
+
+
+def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
+    """Put host values on the device of `like`, by default in its dtype."""
+    dtype = like.dtype if dtype is None else dtype
+    return namespace(like).asarray(values, dtype=dtype, device=compat.device(like))
+
+
+def full(shape: int | tuple[int, ...], value: float, like: Array, dtype: DType = None) -> Array:
+    dtype = like.dtype if dtype is None else dtype
+    shape = shape if isinstance(shape, tuple) else (shape,)
+    return namespace(like).full(shape, value, dtype=dtype, device=compat.device(like))
+
+
+def arange(stop: int, like: Array, dtype: DType = None) -> Array:
+    return namespace(like).arange(stop, dtype=dtype, device=compat.device(like))
+
+
+def cast(x: Array, dtype: DType) -> Array:
+    return x if x.dtype == dtype else namespace(x).astype(x, dtype)
+
+
+def flat(x: Array) -> Array:
+    return namespace(x).reshape(x, (-1,))
+
+
+def indices_of(mask: Array) -> Array:
+    """Return the flat positions of the true entries."""
+    return namespace(mask).nonzero(flat(mask))[0]
+
+
+def take(x: Array, indices: Array, axis: int = -1) -> Array:
+    """`xp.take` for indices of any shape."""
+    xp, axis = namespace(x), axis % x.ndim
+    taken = xp.take(x, flat(indices), axis=axis)
+    return xp.reshape(taken, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+
+def pad(x: Array, multiple: int, value: float | None = None) -> Array:
+    """Lengthen the last axis to a multiple, with `value` or else with copies of its last entry."""
+    xp, missing = namespace(x), -x.shape[-1] % multiple
+    if not missing:
+        return x
+    shape = (*x.shape[:-1], missing)
+    filler = xp.broadcast_to(x[..., -1:], shape) if value is None else full(shape, value, x)
+    return xp.concat([x, filler], axis=-1)
+
+
+def fold(combine: Callable[[Array, Array], Array], x: Array) -> Array:
+    """Reduce the first axis in a fixed order. A library's own sum picks its order, and so its bits, by shape."""
+    leftovers = []
+    while x.shape[0] > 32:
+        half = x.shape[0] // 2
+        if x.shape[0] % 2:
+            leftovers.append(x[-1, ...])
+        x = combine(x[:half, ...], x[half : 2 * half, ...])
+    total = x[0, ...]
+    for term in [x[row, ...] for row in range(1, x.shape[0])] + leftovers:
+        total = combine(total, term)
+    return total
+
+
+def to_host(x: Array) -> HostArray:
+    """Return `x` as a NumPy array, copying it from its device if need be."""
+    if isinstance(x, np.ndarray | np.generic):
+        return np.asarray(x)
+    if compat.is_torch_array(x):
+        return x.detach().cpu().numpy()
+    if compat.is_jax_array(x):
+        return np.asarray(x)
+    return np.from_dlpack(x, device="cpu")

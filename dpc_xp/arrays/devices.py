@@ -1,0 +1,145 @@
+"""Views of other libraries' arrays as NumPy or CuPy ones, and the way back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any, Literal
+
+import array_api_compat as compat
+import numpy as np
+
+from .basics import Array, asarray, cast, full, namespace, to_host, widest
+
+_DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
+
+
+def memory_of(x: Array) -> str:
+    """Return "cpu", "cuda" or "other"."""
+    if compat.is_jax_array(x) and len(x.devices()) > 1:
+        return "other"
+    return "cpu" if compat.is_numpy_array(x) else _DLPACK_MEMORY.get(int(x.__dlpack_device__()[0]), "other")
+
+
+def free_memory(x: Array) -> int:
+    """Return the bytes left on the accelerator of `x`, with those that its library holds in reserve."""
+    if compat.is_cupy_array(x):
+        import cupy
+
+        return x.device.mem_info[0] + cupy.get_default_memory_pool().free_bytes()
+    if compat.is_torch_array(x) and x.is_cuda:
+        from torch import cuda
+
+        return (
+            cuda.mem_get_info(x.device)[0] + cuda.memory_reserved(x.device) - cuda.memory_allocated(x.device)
+        )
+    if compat.is_jax_array(x) and (stats := next(iter(x.devices())).memory_stats()):
+        return stats["bytes_limit"] - stats["bytes_in_use"]
+    return 2**31  # The library does not say; any accelerator has this much.
+
+
+@contextmanager
+def on_device_of(x: Any) -> Iterator[None]:
+    """Make the GPU of `x` CuPy's current one, and explain running out of its memory."""
+    on_gpu = compat.is_array_api_obj(x) and hasattr(x, "__dlpack_device__") and memory_of(x) == "cuda"
+    cupy = working_cupy() if on_gpu else None
+    try:
+        with cupy.cuda.Device(x.__dlpack_device__()[1]) if cupy else nullcontext():
+            yield
+    except (MemoryError, RuntimeError) as error:
+        # CuPy raises a MemoryError, PyTorch and JAX a RuntimeError that says so.
+        if not on_gpu or not (isinstance(error, MemoryError) or "out of memory" in str(error).lower()):
+            raise
+        raise MemoryError(
+            "The GPU ran out of memory. Lower working_memory (in MiB; by default a quarter of what is free), "
+            "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."
+        ) from error
+
+
+def gpu_problem() -> str | None:
+    """Return why CuPy cannot use a GPU here, or None if it can."""
+    return _probe_gpu()[1]
+
+
+def working_cupy() -> ModuleType | None:
+    return _probe_gpu()[0]
+
+
+@cache
+def _probe_gpu() -> tuple[ModuleType | None, str | None]:
+    try:
+        import cupy
+    except ImportError:
+        return (
+            None,
+            'CuPy cannot be imported; in a clone of dpc_xp, run pip install ".[cuda12]" or ".[cuda13]"',
+        )
+    try:
+        (cupy.arange(2) + 1).get()  # This takes a driver, a device and the compiler.
+    except Exception as error:
+        return None, f"CuPy is installed but cannot run: {' '.join(str(error).split())}"
+    return cupy, None
+
+
+def to_device(X: Any, device: Literal["auto", "cpu", "cuda"] = "auto") -> Array:
+    """Return `X` as a CuPy array on a GPU, or as a NumPy array.
+
+    Parameters
+    ----------
+    X : array, list or data frame
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "auto" is "cuda" where a GPU works and "cpu" otherwise, so that one script serves both.
+    """
+    if device not in ("auto", "cpu", "cuda"):
+        raise ValueError(f"device={device!r} is unknown; use 'auto', 'cpu' or 'cuda'.")
+    cupy = None if device == "cpu" else working_cupy()
+    if device == "cuda" and cupy is None:
+        raise ValueError(f"device='cuda' needs a working GPU, but {gpu_problem()}. Use 'auto' or 'cpu'.")
+    X = as_array(X)
+    if cupy is None:
+        return to_host(X)
+    return cupy.from_dlpack(X) if memory_of(X) == "cuda" else cupy.asarray(to_host(X))
+
+
+def as_array(X: Any) -> Array:
+    """Make NumPy arrays of lists and data frames, and leave other arrays where they are."""
+    if isinstance(X, np.ma.MaskedArray):
+        return X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    if isinstance(X, np.ndarray | np.generic) or not compat.is_array_api_obj(X):
+        return np.asarray(X)
+    return X.detach() if compat.is_torch_array(X) else X
+
+
+def move(x: Array, like: Array) -> Array:
+    """Put `x` in the library and on the device of `like`. 64-bit types narrow if that device lacks them."""
+    xp, source = namespace(like), namespace(x)
+    if source is xp and compat.device(x) == compat.device(like):
+        return x
+    kind = "float" if source.isdtype(x.dtype, "real floating") else "int"
+    if x.dtype == getattr(source, f"{kind}64") and widest(kind, like) != getattr(xp, f"{kind}64"):
+        x = cast(x, getattr(source, f"{kind}32"))
+    if memory_of(x) == "cuda" and x.__dlpack_device__() == like.__dlpack_device__():
+        return xp.from_dlpack(x if x.ndim == 0 else source.reshape(source.reshape(x, (-1,)), x.shape))
+    return xp.asarray(np.require(to_host(x), requirements=["C", "W"]), device=compat.device(like))
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The library, device and batch shape that results go back to."""
+
+    like: Array
+    batched: bool
+
+    @classmethod
+    def of(cls, X: Array, batched: bool) -> "Origin":
+        return cls(full(1, 0, X), batched)
+
+    def holds(self, X: Array) -> bool:
+        return namespace(X) is namespace(self.like) and compat.device(X) == compat.device(self.like)
+
+    def give(self, x: Array) -> Array:
+        return move(x, self.like)
+
+    def give_numbers(self, values: Any) -> Array:
+        return asarray(values, self.like, widest("float", self.like))

@@ -1,0 +1,150 @@
+"""Operations that the Array API lacks or leaves slow. Each has native routes and a standard-only one."""
+
+from typing import Literal
+
+import array_api_compat as compat
+import array_api_extra as xpx
+import numpy as np
+
+from .basics import Array, HostArray, arange, cast, flat, full, indices_of, namespace, pad
+
+Scatter = Literal["set", "add", "min", "max"]
+
+
+def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
+    """Combine `values[i]` into `target[index[i]]` for every i, and return the result.
+
+    All three are 1-D, and `target` may be overwritten. For "set", repeated indices must carry equal values.
+    For "add", the values are integers, so that their order is immaterial.
+    """
+    xp, values = namespace(target), cast(values, target.dtype)
+    if compat.is_jax_array(target):
+        return getattr(target.at[index], how)(values)
+    if compat.is_torch_array(target):
+        index = cast(index, xp.int64)
+        if how == "set":
+            return target.scatter_(0, index, values)
+        return target.scatter_reduce_(0, index, values, {"add": "sum", "min": "amin", "max": "amax"}[how])
+    if compat.is_numpy_array(target) or compat.is_cupy_array(target):
+        if how == "set":
+            target[index] = values
+        else:
+            {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
+        return target
+    return _scatter_by_sorting(how, target, index, values)
+
+
+def _scatter_by_sorting(how: Scatter, target: Array, index: Array, values: Array) -> Array:
+    xp = namespace(target)
+    if not index.shape[0]:
+        return target
+    order = lexsort(index, values) if how in ("min", "max") else argsort(index)
+    index, values = index[order], values[order]
+    edges = xp.searchsorted(index, arange(target.shape[0] + 1, index, index.dtype))
+    first, stop = edges[:-1], edges[1:]
+    if how == "add":
+        totals = xp.cumulative_sum(values, dtype=values.dtype, include_initial=True)
+        return target + (totals[stop] - totals[first])
+    chosen = values[xp.clip(stop - 1 if how == "max" else first, 0, index.shape[0] - 1)]
+    if how != "set":
+        chosen = (xp.maximum if how == "max" else xp.minimum)(target, chosen)
+    return xp.where(first < stop, chosen, target)
+
+
+def count_by(index: Array, size: int) -> Array:
+    """Return how often each of 0 to `size` − 1 occurs in `index`."""
+    if compat.is_numpy_array(index):
+        return np.bincount(index, minlength=size)
+    return scatter("add", full(size, 0, index), index, full(index.shape, 1, index))
+
+
+def invert(order: Array) -> Array:
+    """Return the inverse of a permutation."""
+    return scatter("set", namespace(order).empty_like(order), order, arange(order.shape[0], order))
+
+
+def running_count(mask: Array) -> Array:
+    """Return the number of true entries up to and including each."""
+    xp = namespace(mask)
+    return xp.cumulative_sum(cast(mask, xp.int32))
+
+
+def run_starts(ordered: Array) -> Array:
+    """Mark the entries of a 1-D array that differ from the one before."""
+    xp = namespace(ordered)
+    return xp.concat([full(min(1, ordered.shape[0]), True, ordered, xp.bool), ordered[1:] != ordered[:-1]])
+
+
+def kth_smallest(x: Array, k: int) -> Array:
+    """Return the value that sorting the last axis would put at position `k`."""
+    if compat.is_numpy_array(x):
+        return np.partition(x, k, axis=-1)[..., k]
+    if compat.is_torch_array(x):
+        return x.kthvalue(k + 1, dim=-1).values
+    return namespace(x).sort(x, axis=-1)[..., k]
+
+
+def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:
+    """Reduce each `size` consecutive entries of the last axis to one. The last run may be shorter."""
+    if size == 1:
+        return x
+    if compat.is_numpy_array(x):
+        return (np.minimum if how == "min" else np.maximum).reduceat(x, np.arange(0, x.shape[-1], size), -1)
+    xp, size = namespace(x), min(size, x.shape[-1])
+    return getattr(xp, how)(xp.reshape(pad(x, size), (*x.shape[:-1], -1, size)), axis=-1)
+
+
+def argsort(x: Array) -> Array:
+    """Stable argsort of a 1-D array."""
+    if not compat.is_numpy_array(x) or x.size < 1000:
+        return namespace(x).argsort(x, stable=True)
+    # NumPy's stable sort is slow, except on input that is nearly in order.
+    order = _packed_argsort(x.astype(np.float64) + 0.0)  # Adding zero makes −0 equal to 0.
+    ordered = x[order]
+    return order if (ordered[1:] >= ordered[:-1]).all() else order[np.argsort(ordered, stable=True)]
+
+
+def lexsort(*keys: Array) -> Array:
+    """Return the order by the first key, then by the second, and so on; at last by position."""
+    order = argsort(keys[-1])
+    for key in reversed(keys[:-1]):
+        order = order[argsort(key[order])]
+    return order
+
+
+def rough_argsort(x: Array) -> Array:
+    """Sort each row of a float matrix, but perhaps not values that nearly tie. Returns flat positions."""
+    rows, length = x.shape
+    if compat.is_numpy_array(x):
+        shifted = x - x[:, :1]
+        # Short rows leave enough of a 32-bit key for the value, and those sort twice as fast.
+        if length <= 4096 and x.dtype == np.float64:
+            shifted /= np.abs(shifted).max(axis=1, keepdims=True) + np.finfo(np.float64).tiny
+        order = _packed_argsort(cast(shifted, np.float32 if length <= 4096 else np.float64))
+    else:
+        order = namespace(x).argsort(x, axis=-1, stable=True)
+    return flat(order + arange(rows, x)[:, None] * length)
+
+
+def _packed_argsort(x: HostArray) -> HostArray:
+    """Overwrite the low bits of floats with their positions and sort them: NumPy vectorises that sort."""
+    keys = x.view(f"i{x.itemsize}")
+    low_bits = (1 << (x.shape[-1] - 1).bit_length()) - 1
+    flips = keys >> (8 * x.itemsize - 1)  # Negative floats have their magnitudes in reverse order.
+    flips &= np.iinfo(keys.dtype).max
+    keys ^= flips
+    keys &= ~low_bits
+    keys |= np.arange(x.shape[-1], dtype=keys.dtype)
+    keys.sort(axis=-1)
+    keys &= low_bits
+    return keys
+
+
+def assign(target: Array, columns: slice, values: Array) -> Array:
+    """Set a slice of the last axis, in place where the library allows it, and return the result."""
+    return xpx.at(target)[..., columns].set(values)
+
+
+def replace(target: Array, mask: Array, values: Array) -> Array:
+    """Put `values`, in order, where `mask` is true. `target` may be overwritten."""
+    return scatter("set", target, indices_of(mask), values)

@@ -1,0 +1,93 @@
+"""Cutting work into slices that fit the working memory, and running them on threads."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tqdm.auto import tqdm
+
+from .basics import Array, full
+from .primitives import assign
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BYTES_PER_ELEMENT = 128
+"""A step holds up to about sixteen temporaries of 8 bytes an element."""
+
+_thread = threading.local()
+
+
+def checkpoint() -> None:
+    """Leave a long task if its caller has been interrupted."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise CancelledError
+
+
+@dataclass(frozen=True)
+class Workers:
+    """The threads and memory that one fit may use. Neither changes any result."""
+
+    threads: int
+    memory: int
+    """Bytes for the temporaries of all threads together."""
+    on_cpu: bool
+    progress: bool | None
+
+    @property
+    def elements(self) -> int:
+        """The size of temporary arrays. A CPU wants them in its cache, a GPU as large as can be."""
+        allowed = max(self.memory // (self.threads * BYTES_PER_ELEMENT), 1024)
+        return min(allowed, 2**17) if self.on_cpu else allowed
+
+    def slice_length(self, total: int, width: int = 1, least: int = 1) -> int:
+        """Return a power of two such that slices of so many items, each `width` elements, fit in memory."""
+        length = max(self.elements // width, least)
+        if self.threads > 1:
+            length = min(length, max(total // (2 * self.threads), 2**12 // width, least))
+        return 1 << (length.bit_length() - 1)
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item], title: str = "") -> Iterator[Result]:
+        """Yield each item's result, in order. With a title, a long run shows a progress bar."""
+        results = self._on_threads(task, items) if min(self.threads, len(items)) > 1 else map(task, items)
+        wanted = _someone_watches() if self.progress is None else self.progress
+        if not (title and wanted):
+            return results
+        delay = 0 if self.progress else 1.0
+        return iter(tqdm(results, title, len(items), leave=False, delay=delay, unit="part"))
+
+    def in_slices(
+        self, task: Callable[[slice], Sequence[Array]], total: int, length: int, title: str = ""
+    ) -> list[Array]:
+        """Run `task` on consecutive slices of `range(total)` and join its results along their last axis."""
+        slices = [slice(start, min(start + length, total)) for start in range(0, max(total, 1), length)]
+        joined: list[Array] = []
+        for parts, where in zip(self.map(task, slices, title), slices, strict=True):
+            if len(slices) == 1:
+                return list(parts)
+            joined = joined or [full((*part.shape[:-1], total), 0, part) for part in parts]
+            joined = [assign(whole, where, part) for whole, part in zip(joined, parts, strict=True)]
+        return joined
+
+    def each(self, task: Callable[[slice], Array], total: int, width: int = 1) -> Array:
+        """`in_slices` for one result whose temporaries have `width` elements an item."""
+        return self.in_slices(lambda part: [task(part)], total, self.slice_length(total, width))[0]
+
+    def _on_threads(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        # The pool lives for one call only, so a forked child inherits no dead threads.
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(
+            self.threads, initializer=setattr, initargs=(_thread, "abandoned", abandoned)
+        )
+        try:
+            yield from pool.map(task, items)
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _someone_watches() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -1,0 +1,62 @@
+"""The one place that chooses an engine, and the array library that it works in."""
+
+import importlib
+import math
+from functools import cache
+
+import array_api_compat as compat
+
+from ..arrays import Array, to_host
+from ..arrays.devices import gpu_problem, memory_of, working_cupy
+from .fused import FusedEngine
+from .portable import PortableEngine
+from .seam import Engine
+
+SMALL_ROWS, SMALL_WORK = 5000, 5e8
+"""Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
+
+CUDA_IS_DEFAULT = False
+"""Whether "auto" compiles for CUDA arrays. To be switched on once ci/gpu has passed on a real card."""
+
+
+@cache
+def numba_problem() -> str | None:
+    """Return why the compiled CPU engine cannot be used, or None if it can."""
+    try:
+        numba = importlib.import_module("numba")
+    except ImportError as error:
+        return f"Numba cannot be imported ({error})"
+    return "NUMBA_DISABLE_JIT is set" if numba.config.DISABLE_JIT else None
+
+
+def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array]:
+    """Return the engine for `X`, and `X` or a view of it in the library to work in."""
+    if name == "portable":
+        return PortableEngine(), X
+    memory = memory_of(X)
+    if name == "auto":
+        rows = math.prod(X.shape[:-1])
+        small = rows <= SMALL_ROWS and rows**2 * X.shape[-1] <= SMALL_WORK
+        if memory == "cpu" and (small or precomputed or numba_problem()):
+            return PortableEngine(), to_host(X)
+        if memory != "cpu" and (not CUDA_IS_DEFAULT or _obstacle(memory, precomputed)):
+            return PortableEngine(), X
+    if obstacle := _obstacle(memory, precomputed):
+        raise ValueError(
+            f"engine='compiled' cannot take X on {compat.device(X)}: {obstacle}. Use engine='auto'."
+        )
+    if memory == "cpu":
+        from . import cpu
+
+        return FusedEngine(cpu.launch), to_host(X)
+    from . import cuda
+
+    return FusedEngine(cuda.launch), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
+
+
+def _obstacle(memory: str, precomputed: bool) -> str | None:
+    if precomputed:
+        return "with metric='precomputed' there are no distances to compute"
+    if memory == "other":
+        return "it compiles for CPUs and for one CUDA device only"
+    return numba_problem() if memory == "cpu" else gpu_problem()

@@ -1,0 +1,80 @@
+"""The compiled CPU engine: `kernel` through Numba. Importing this module imports Numba."""
+
+import contextlib
+import hashlib
+import inspect
+import sys
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+
+from ..arrays import Array
+from ..geometry import rules
+from ..geometry.elementwise import sqrt
+from . import fused, kernel, lanes
+from .fused import Variant
+from .kernel import Job
+from .lanes import multiply_add
+
+sweep: Any = None
+"""Bound to one of the kernel's entry points in each compiled variant."""
+
+
+def sweep_blocks(job: Job) -> None:
+    for run in range(job.starts.size - 1):
+        if job.starts[run] < job.starts[run + 1]:
+            sweep(job, run)
+
+
+def exp(x: Array) -> Array:
+    """exp on [−16, 0], within 1e-11, as the 32nd power of a short series. The C library's is not vectorised."""
+    x = x * (1 / 32)
+    y = multiply_add(x, 1 / 5040, 1 / 720)
+    for coefficient in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        y = multiply_add(y, x, coefficient)
+    for _ in range(5):
+        y = y * y
+    return y
+
+
+def asin(x: Array) -> Array:
+    """asin on [0, 1]: halve the angle three times, then sum a series."""
+    for _ in range(3):
+        x = x / sqrt(sqrt((1.0 - x) * (1.0 + x)) * 2.0 + 2.0)
+    y = multiply_add(x * x, 143 / 10240, 231 / 13312)
+    for coefficient in (63 / 2816, 35 / 1152, 5 / 112, 3 / 40, 1 / 6, 1.0):
+        y = multiply_add(y, x * x, coefficient)
+    return y * x * 8.0
+
+
+def launch(variant: Variant, job: Job) -> None:
+    _compile(variant)(job)
+
+
+@cache
+def _compile(variant: Variant) -> Any:
+    # Each function is copied into a namespace of its own variant, where its callees are compiled too.
+    # Unlike closures and function arguments, globals do not defeat Numba's disk cache.
+    scope = fused.bind(variant) | {"exp": exp, "asin": asin, "__name__": __name__}
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    for name, value in scope.items():
+        if isinstance(value, FunctionType):
+            copy = FunctionType(value.__code__, scope)
+            scope[name] = numba.njit(copy, forceinline=True, no_cpython_wrapper=True, **options)
+    scope |= lanes.INTRINSICS
+    entry = FunctionType(sweep_blocks.__code__, scope)
+    # The cache goes by name, and would not notice an edit to a callee.
+    entry.__qualname__ = "sweep_" + hashlib.sha256(f"{variant}{_sources()}".encode()).hexdigest()[:20]
+    compiled = numba.njit(entry, **options)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        compiled.enable_caching()
+    return compiled
+
+
+@cache
+def _sources() -> str:
+    return "".join(
+        inspect.getsource(module) for module in (rules, kernel, fused, lanes, sys.modules[__name__])
+    )

@@ -1,0 +1,119 @@
+"""What the compiled engines share: the variants of the kernel, and packing a job for it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from ..arrays import Array, arange, argsort, asarray, cast, full, lexsort, namespace
+from ..arrays.workers import checkpoint
+from ..geometry import rules
+from ..geometry.index import BLOCK, GROUP
+from . import kernel
+from .seam import NO_KEY, Candidates, Queries, Reduction, Sweep, Tiles
+
+MAX_UNROLLED_AXES = 4
+
+
+@dataclass(frozen=True)
+class Variant:
+    """All that is fixed when the kernel is compiled."""
+
+    reduction: Reduction
+    bits: int
+    metric: int
+    periodic: bool
+    axes: int
+    single: bool
+
+    @classmethod
+    def of(cls, candidates: Candidates) -> "Variant":
+        reduction, metric, axes = candidates.reduction, candidates.metric, candidates.index.axes
+        # Only the Gaussian kernel sees more of a chord than its Euclidean length.
+        kind = rules.EUCLIDEAN if rules.is_squared(metric.kind) and reduction != "gaussian" else metric.kind
+        unrolled = axes if axes <= MAX_UNROLLED_AXES else 0
+        single = reduction == "nearest" and candidates.k == 1
+        return cls(reduction, metric.bits, kind, metric.period is not None, unrolled, single)
+
+
+def bind(variant: Variant) -> dict[str, Any]:
+    """Return the constants and functions of the rules and the kernel, by name. The entry point is "sweep"."""
+    names: dict[str, Any] = {"BLOCK": BLOCK, "INFINITY": math.inf}
+    for module in rules, kernel:
+        for name, value in vars(module).items():
+            if isinstance(value, int) or (
+                isinstance(value, FunctionType) and value.__module__ == module.__name__
+            ):
+                names[name] = value
+    accumulate = {"gaussian": kernel.add_gaussian, "largest": kernel.keep_largest}
+    return names | {
+        "METRIC": variant.metric,
+        "PERIODIC": variant.periodic,
+        "AXES": variant.axes,
+        "SINGLE": variant.single,
+        "accumulate": accumulate.get(variant.reduction, kernel.add_value),
+        "sweep": kernel.sweep_nearest if variant.reduction == "nearest" else kernel.sweep_within,
+    }
+
+
+Launch = Callable[[Variant, kernel.Job], None]
+"""Runs the kernel for every query block of a job."""
+
+
+@dataclass(frozen=True)
+class FusedEngine:
+    launch: Launch
+    name = "compiled"
+
+    def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
+        return BLOCK, GROUP
+
+    def sweep(self, candidates: Candidates, queries: Queries, elements: int) -> Sweep:
+        return _FusedSweep(self.launch, candidates, queries)
+
+
+class _FusedSweep:
+    def __init__(self, launch: Launch, candidates: Candidates, queries: Queries) -> None:
+        self.launch, self.candidates, self.queries = launch, candidates, queries
+        self.xp = xp = namespace(queries.bound)
+        self.bound = queries.bound
+        self.size: int = self.bound.shape[0]
+        # A stride that is a power of two would put all of a list into one set of the cache.
+        self.stride = self.size | BLOCK
+        slots = candidates.k * self.stride
+        empty, dtype = {"nearest": (math.inf, self.bound.dtype), "largest": (-1, xp.int32)}.get(
+            candidates.reduction, (0, xp.int64)
+        )
+        self.results = full(slots, empty, self.bound, dtype)
+        self.result_keys = full(slots if candidates.reduction == "nearest" else 1, NO_KEY, candidates.keys)
+        period = candidates.metric.period
+        self.period = self.bound if period is None else asarray(period, self.bound)
+
+    def absorb(self, tiles: Tiles) -> None:
+        checkpoint()
+        xp, candidates, queries = self.xp, self.candidates, self.queries
+        nearest = candidates.reduction == "nearest"
+        order = lexsort(tiles.queries, tiles.gaps) if nearest else argsort(tiles.queries)
+        starts = xp.searchsorted(tiles.queries[order], arange(self.size // BLOCK + 1, order))
+        sizes = candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
+        searched = *candidates.index.interleaved, candidates.keys, candidates.block_keys, candidates.values
+        asking = (
+            *queries.index.interleaved,
+            self.bound,
+            queries.own,
+            queries.limit,
+            queries.floor,
+            queries.sharpness,
+        )
+        plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
+        job = kernel.Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
+        self.launch(Variant.of(candidates), job)
+
+    def result(self) -> list[Array]:
+        xp, reduction = self.xp, self.candidates.reduction
+        if reduction == "nearest":
+            return [
+                xp.reshape(x, (-1, self.stride))[:, : self.size] for x in (self.results, self.result_keys)
+            ]
+        return [cast(self.results[: self.size], xp.int32 if reduction == "largest" else xp.float64)]

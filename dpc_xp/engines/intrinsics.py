@@ -1,0 +1,34 @@
+"""The names that a compiled engine supplies to `kernel`, besides those of `geometry.elementwise`."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ..arrays import Array
+
+INFINITY = math.inf
+
+# Constants of one compiled variant.
+METRIC = 0
+PERIODIC = False
+AXES = 0
+"""The number of axes, if it is small enough to unroll."""
+SINGLE = False
+"""Whether only the one nearest candidate is kept."""
+
+_supplied: Any = None
+
+load: Callable[[Array, int], Array] = _supplied
+"""Give lane i the element at an offset + i."""
+store: Callable[[Array, int, Array], None] = _supplied
+where: Callable[[Array, Array, Array], Array] = _supplied
+to_integer: Callable[[Array], Array] = _supplied
+"""Truncate to 64-bit integers."""
+lane_min: Callable[[Array], Any] = _supplied
+lane_max: Callable[[Array], Any] = _supplied
+ballot: Callable[[Array], int] = _supplied
+"""Set bit i if lane i is true."""
+lanes_in: Callable[[int], Array] = _supplied
+"""Make lane i true if bit i is set."""
+first_lane: Callable[[int], int] = _supplied
+"""Return the position of the lowest set bit."""

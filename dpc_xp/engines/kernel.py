@@ -1,0 +1,238 @@
+"""The fused tile loop, one source for the CPU and for CUDA.
+
+A tile is a block of 32 queries and a group of 32 candidate blocks. Each query is a *lane*: an element of a
+vector on the CPU, a thread of a warp in CUDA. All lanes take every branch together, and the same 32 lanes
+also test 32 boxes or 32 candidates at once. Nothing here runs as plain Python: `fused.bind` hands these
+functions and the rules to an engine, which supplies the names of `intrinsics`.
+"""
+
+from typing import NamedTuple
+
+from ..arrays import Array
+from ..geometry.elementwise import maximum, minimum
+from ..geometry.index import BLOCK
+from ..geometry.rules import (
+    add_axis,
+    admits,
+    around,
+    axis_measure,
+    closer,
+    gaussian,
+    interval_gap,
+    interval_span,
+    length_of,
+    measure_of,
+)
+from .intrinsics import (
+    AXES,
+    INFINITY,
+    METRIC,
+    PERIODIC,
+    SINGLE,
+    ballot,
+    first_lane,
+    lane_max,
+    lane_min,
+    lanes_in,
+    load,
+    store,
+    to_integer,
+    where,
+)
+
+
+class Job(NamedTuple):
+    """The flat arrays of `seam.Candidates`, `seam.Queries` and `seam.Tiles`, and the results so far."""
+
+    axes: int
+    k: int
+    first_block: int
+    stride: int
+    """From a query's result to its next one."""
+    period: Array
+    points: Array
+    lows: Array
+    highs: Array
+    keys: Array
+    block_keys: Array
+    values: Array
+    query_points: Array
+    query_lows: Array
+    query_highs: Array
+    bound: Array
+    own: Array
+    limit: Array
+    floor: Array
+    sharpness: Array
+    starts: Array
+    """Query block i meets `groups[starts[i]:starts[i + 1]]`."""
+    groups: Array
+    results: Array
+    result_keys: Array
+
+
+def axes_of(job: Job) -> int:
+    return AXES if AXES else job.axes
+
+
+def run_offset(job: Job, run: int) -> int:
+    return run * axes_of(job) * BLOCK
+
+
+def item_offset(job: Job, item: int) -> int:
+    return run_offset(job, item // BLOCK) + item % BLOCK
+
+
+def axis_gaps(job: Job, lows: Array, highs: Array, low: float, high: float, axis: int) -> Array:
+    gaps = interval_gap(lows, highs, low, high)
+    if PERIODIC:
+        gaps = around(gaps, interval_span(lows, highs, low, high), job.period[axis])
+    return axis_measure(gaps, METRIC)
+
+
+def box_gaps(job: Job, lows: Array, highs: Array, run: int, low: Array, high: Array, item: int) -> Array:
+    """The gaps from a run of 32 boxes to one box. Points are boxes whose corners coincide."""
+    many = run_offset(job, run)
+    one = item_offset(job, item)
+    gaps = axis_gaps(job, load(lows, many), load(highs, many), low[one], high[one], 0)
+    for axis in range(1, axes_of(job)):
+        many = many + BLOCK
+        one = one + BLOCK
+        term = axis_gaps(job, load(lows, many), load(highs, many), low[one], high[one], axis)
+        gaps = add_axis(gaps, term, METRIC)
+    return gaps
+
+
+def axis_measures(job: Job, many: int, one: int, axis: int) -> Array:
+    difference = load(job.query_points, many + axis * BLOCK) - job.points[one + axis * BLOCK]
+    if PERIODIC:
+        difference = around(abs(difference), abs(difference), job.period[axis])
+    return axis_measure(difference, METRIC)
+
+
+def point_measures(job: Job, many: int, one: int) -> Array:
+    """The measures from the queries at one offset to the candidate at another."""
+    measures = axis_measures(job, many, one, 0)
+    for axis in range(1, axes_of(job)):
+        measures = add_axis(measures, axis_measures(job, many, one, axis), METRIC)
+    return measures
+
+
+def group_gaps(job: Job, block: int, group: int, top_limit: int) -> Array:
+    """The gaps from a query block to each block of a group; infinite where no key would be admitted."""
+    gaps = box_gaps(job, job.lows, job.highs, group, job.query_lows, job.query_highs, block)
+    return where(load(job.block_keys, group * BLOCK) < top_limit, gaps, INFINITY)
+
+
+def members_near(job: Job, block: int, other: int, reach: float, top_limit: int) -> int:
+    """The candidates of block `other` that are within reach of the query block's box, as bits."""
+    gaps = box_gaps(job, job.points, job.points, other, job.query_lows, job.query_highs, block)
+    return ballot((gaps <= reach) & (load(job.keys, other * BLOCK) < top_limit))
+
+
+def add_value(job: Job, total: Array, counts: Array, measures: Array, sharpness: Array, point: int) -> Array:
+    return where(counts, total + to_integer(job.values[point]), total)
+
+
+def add_gaussian(
+    job: Job, total: Array, counts: Array, measures: Array, sharpness: Array, point: int
+) -> Array:
+    terms = gaussian(measures, sharpness, METRIC) * job.values[point]
+    return total + to_integer(where(counts, terms, 0.0))
+
+
+def keep_largest(
+    job: Job, best: Array, counts: Array, measures: Array, sharpness: Array, point: int
+) -> Array:
+    return where(counts, maximum(best, job.values[point]), best)
+
+
+accumulate = add_value
+"""One of the three above: `fused.bind` chooses."""
+
+
+def sweep_within(job: Job, run: int) -> None:
+    """Accumulate, for one block of queries, every candidate within their fixed bounds."""
+    block = job.first_block + run
+    here = run * BLOCK
+    bound = load(job.bound, here)
+    own = load(job.own, here)
+    limit = load(job.limit, here)
+    sharpness = load(job.sharpness, here)
+    result = load(job.results, here)
+    reach = lane_max(bound)
+    top_limit = lane_max(limit)
+    for tile in range(job.starts[run], job.starts[run + 1]):
+        group = job.groups[tile]
+        blocks = ballot(group_gaps(job, block, group, top_limit) <= reach)
+        while blocks:
+            other = group * BLOCK + first_lane(blocks)
+            blocks = blocks & (blocks - 1)
+            members = members_near(job, block, other, reach, top_limit)
+            while members:
+                member = first_lane(members)
+                members = members & (members - 1)
+                point = other * BLOCK + member
+                measures = point_measures(job, run_offset(job, block), run_offset(job, other) + member)
+                counts = (measures <= bound) & admits(job.keys[point], own, limit)
+                result = accumulate(job, result, counts, measures, sharpness, point)
+    store(job.results, here, result)
+
+
+def insert(job: Job, here: int, lengths: Array, key: int, counts: Array) -> Array:
+    """Sort a candidate into the lists of the lanes that it counts for. Returns the lists' last lengths."""
+    last = here if SINGLE else here + (job.k - 1) * job.stride
+    slot = last
+    held = load(job.results, slot)
+    held_keys = load(job.result_keys, slot)
+    moves = counts & closer(lengths, key, held, held_keys)
+    while slot != here and ballot(moves):
+        before = load(job.results, slot - job.stride)
+        before_keys = load(job.result_keys, slot - job.stride)
+        moves_on = moves & closer(lengths, key, before, before_keys)
+        store(job.results, slot, where(moves_on, before, where(moves, lengths, held)))
+        store(job.result_keys, slot, where(moves_on, before_keys, where(moves, key, held_keys)))
+        slot = slot - job.stride
+        held = before
+        held_keys = before_keys
+        moves = moves_on
+    store(job.results, slot, where(moves, lengths, held))
+    store(job.result_keys, slot, where(moves, key, held_keys))
+    return load(job.results, last)
+
+
+def sweep_nearest(job: Job, run: int) -> None:
+    """Find the nearest candidates of one block of queries, taking near blocks first to tighten the bounds."""
+    block = job.first_block + run
+    here = run * BLOCK
+    bound = load(job.bound, here)
+    own = load(job.own, here)
+    limit = load(job.limit, here)
+    floor = load(job.floor, here)
+    reach = lane_max(bound)
+    top_limit = lane_max(limit)
+    for tile in range(job.starts[run], job.starts[run + 1]):
+        group = job.groups[tile]
+        gaps = group_gaps(job, block, group, top_limit)
+        while ballot(gaps <= reach):
+            nearest = ballot(gaps == lane_min(gaps))
+            nearest = nearest & -nearest
+            gaps = where(lanes_in(nearest), INFINITY, gaps)
+            other = group * BLOCK + first_lane(nearest)
+            # One remote query stretches the block's reach, so ask whether any lane itself needs this block.
+            own_gaps = box_gaps(job, job.query_points, job.query_points, block, job.lows, job.highs, other)
+            needy = (own_gaps <= bound) & (job.block_keys[other] < limit)
+            if not ballot(needy):
+                continue
+            members = members_near(job, block, other, reach, lane_max(where(needy, limit, 0)))
+            while members:
+                member = first_lane(members)
+                members = members & (members - 1)
+                key = job.keys[other * BLOCK + member]
+                measures = point_measures(job, run_offset(job, block), run_offset(job, other) + member)
+                counts = (measures <= bound) & (measures > floor) & admits(key, own, limit)
+                if ballot(counts):
+                    last = insert(job, here, length_of(measures, METRIC), key, counts)
+                    bound = minimum(bound, measure_of(last, METRIC))
+            reach = lane_max(bound)
+    store(job.bound, here, bound)

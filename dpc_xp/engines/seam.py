@@ -1,0 +1,82 @@
+"""What an engine is asked to do: reduce, for each query point, the candidates of a list of tiles.
+
+A candidate counts for a query if their measure is at most the query's `bound` and `rules.admits` its key.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ..arrays import Array
+from ..geometry.index import Index
+from ..geometry.metrics import Metric
+
+NO_KEY = 2**31 - 1
+"""The key of padding and of a neighbour that was not found. No limit admits it."""
+
+Reduction = Literal["sum", "gaussian", "largest", "nearest"]
+"""
+sum       the integer sum of the candidates' values
+gaussian  likewise, of each value times the Gaussian kernel
+largest   the largest of their values, which are int32 and not negative; −1 if there is none
+nearest   the lengths and keys of the k first by `rules.closer`, among those beyond the query's `floor`
+"""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The points searched among, and what to make of them. Arrays are padded like the index's coordinates."""
+
+    reduction: Reduction
+    metric: Metric
+    index: Index
+    keys: Array
+    block_keys: Array
+    """The lowest key of each block."""
+    values: Array
+    k: int
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Consecutive points of an index, from `start` on. Arrays have one entry each, padded to whole blocks."""
+
+    index: Index
+    start: int
+    bound: Array
+    own: Array
+    limit: Array
+    floor: Array
+    sharpness: Array
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Pairs of a query node, counted from `Queries.start`, and a candidate node. None may come twice."""
+
+    queries: Array
+    candidates: Array
+    gaps: Array
+    """A lower bound on each tile's measures. Near tiles are best taken first."""
+
+
+class Sweep(Protocol):
+    """One reduction under way."""
+
+    bound: Array
+    """Each query's bound. A search for the nearest tightens it, and the caller may too."""
+
+    def absorb(self, tiles: Tiles) -> None: ...
+
+    def result(self) -> list[Array]:
+        """Return one `(queries,)` array, or for "nearest" the lengths and the keys, `(k, queries)` each."""
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
+        """Return the sizes of a tile's query node and candidate node."""
+
+    def sweep(self, candidates: Candidates, queries: Queries, elements: int) -> Sweep:
+        """Start a reduction whose temporaries have about `elements` entries."""

@@ -1,0 +1,127 @@
+"""The way back from points to the user's rows, and from new rows to the points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import array_api_compat as compat
+
+from . import inputs
+from .arrays import Array, arange, asarray, cast, full, indices_of, namespace, scatter, take
+from .arrays.devices import Origin, move, on_device_of
+from .geometry.metrics import Precomputed
+from .methods.delta import Peaks
+from .methods.points import Points
+from .options import SearchOptions
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def on_own_device(method: Method) -> Method:
+    """Run a method of a result on the GPU that holds it, whichever is current."""
+
+    @wraps(method)
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with on_device_of(self._fitted.points.row):
+            return method(self, *args, **kwargs)
+
+    return wrapper  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Points with their decision graph, and what it takes to speak of them in the user's terms."""
+
+    points: Points
+    peaks: Peaks
+    origin: Origin
+    options: SearchOptions
+
+    def per_row(self, values: Array) -> Array:
+        """Give each row its point's value."""
+        return self._shaped(values[self._hosts[0]])
+
+    def per_cluster(self, values: Array, centers: Array, padding: float) -> Array:
+        """Hand over one value, or row of values, a cluster. A batch's are padded to the most clusters."""
+        if not self.origin.batched:
+            return self.origin.give(values)
+        clouds = self.points.clouds.subset(centers)
+        place = arange(int(clouds.sizes.max()), centers)
+        exists = place < asarray(clouds.sizes[:, None], place)
+        xp, filler = namespace(values), full((1, *values.shape[1:]), padding, values)
+        at = xp.where(exists, asarray(clouds.starts[:, None], place) + place, asarray(values.shape[0], place))
+        return self.origin.give(take(xp.concat([values, filler]), at, axis=0))
+
+    def row_numbers(self, points: Array) -> Array:
+        """Return the rows that stand for the given points, counted within their clouds."""
+        rows = self.points.row[points]
+        return rows if self.points.clouds.count == 1 else rows % self.points.rows.per_cloud
+
+    def delta(self) -> Array:
+        host, followers, distance = self._hosts
+        return self._shaped(scatter("set", self.peaks.delta[host], followers, distance))
+
+    def parent(self) -> Array:
+        (host, followers, _), peaks = self._hosts, self.peaks
+        parent = scatter(
+            "set", self.row_numbers(peaks.parent), peaks.roots, full(peaks.roots.shape, -1, host)
+        )
+        return self._shaped(scatter("set", parent[host], followers, self.row_numbers(host[followers])))
+
+    def gamma(self) -> Array:
+        (host, followers, distance), peaks = self._hosts, self.peaks
+        height = (peaks.rho - peaks.base)[host[followers]]
+        return self._shaped(
+            scatter("set", peaks.gamma[host], followers, height * cast(distance, height.dtype))
+        )
+
+    def nearest_points(self, X: Any, caller: str) -> Array:
+        """Return the nearest point to each new row; among equally near ones, the densest."""
+        X, metric, known = inputs.as_floats("X", X), self.points.metric, self.points.rows.X
+        if not self.origin.holds(X):
+            raise ValueError(
+                f"Inputs passed to {caller}() must use the same namespace and the same device as those passed to "
+                f"fit(), but X is {_describe(X)} and the fitted data was {_describe(self.origin.like)}. Move X."
+            )
+        inputs.check_shape(X, batches=False)
+        columns = metric.size if isinstance(metric, Precomputed) else known.shape[1]
+        if X.shape[1] != columns:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {caller.split('.')[0]} is expecting {columns} features as input."
+            )
+        X = move(X, known)
+        inputs.check_coordinates(X, self.options.metric, (X.shape[0],))
+        if isinstance(metric, Precomputed):
+            by_density = self.points.row[self.peaks.order]
+            ranks = self.points.workers.each(
+                lambda part: namespace(X).argmin(take(X[part, :], by_density), axis=1), X.shape[0], columns
+            )
+        else:
+            _, ranks = self.points.search.nearest_to(metric.embed_new(X), self.peaks.rank)
+        return self.peaks.order[ranks]
+
+    @cached_property
+    def _hosts(self) -> tuple[Array, Array, Array]:
+        """Each row's point; the rows that do not stand for theirs; and their distances to it."""
+        points, delta = self.points, self.peaks.delta
+        host, xp = points.of_row, namespace(delta)
+        if host.shape[0] == points.size:
+            return host, host[:0], delta[:0]
+        distance, weightless = full(host.shape, 0, delta), indices_of(host < 0)
+        if weightless.shape[0]:
+            coordinates = points.rows.coordinates(points.metric, weightless)
+            length, rank = points.search.nearest_to(coordinates, self.peaks.rank)
+            host = scatter("set", xp.asarray(host, copy=True), weightless, self.peaks.order[rank])
+            distance = scatter("set", distance, weightless, points.metric.distance(length))
+        followers = indices_of(points.row[host] != arange(host.shape[0], host))
+        return host, followers, distance[followers]
+
+    def _shaped(self, values: Array) -> Array:
+        if self.origin.batched:
+            values = namespace(values).reshape(values, (self.points.clouds.count, -1))
+        return self.origin.give(values)
+
+
+def _describe(x: Array) -> str:
+    return f"a {type(x).__module__.split('.')[0]} array on {compat.device(x)}"

@@ -1,0 +1,1 @@
+"""Distances, and the spatial index that bounds them."""

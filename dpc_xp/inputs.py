@@ -1,0 +1,173 @@
+"""Checking users' arrays. Several messages keep the wording that scikit-learn's checks look for."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .arrays import Array, HostArray, arange, cast, flat, indices_of, namespace, to_host, widest
+from .arrays.devices import as_array, move
+from .arrays.workers import Workers
+from .options import Period
+
+MAX_ROWS = 2**31 - 2**11
+"""Keys are 32-bit integers, padding included."""
+
+
+def as_floats(name: str, values: Any) -> Array:
+    """Return an array of float32, if it is that already, or else of the widest float."""
+    if issparse(values):
+        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
+    try:
+        x = as_array(values)
+        if isinstance(x, np.ndarray) and x.dtype == object:
+            x = x.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be a rectangular array of numbers, without text: {error}") from error
+    xp = namespace(x)
+    if xp.isdtype(x.dtype, "complex floating"):
+        raise ValueError(f"Complex data not supported: {name} is {x.dtype}; pass its two parts as columns.")
+    if not xp.isdtype(x.dtype, ("bool", "numeric")) or (isinstance(x, np.ndarray) and x.dtype.kind == "m"):
+        raise ValueError(f"{name} holds text or other non-numbers ({x.dtype}); convert it to numbers first.")
+    return x if x.dtype == xp.float32 else cast(x, widest("float", x))
+
+
+def check_shape(X: Array, batches: bool) -> None:
+    shape = tuple(X.shape)
+    if X.ndim != 2 and not (batches and X.ndim == 3):
+        wanted = "2-D (rows, columns)" + " or 3-D (clouds, rows, columns)" * batches
+        remedy = "with X.reshape(-1, 1) if it is one column" if X.ndim < 2 else "to one row a point"
+        raise ValueError(f"X must be {wanted}, but has shape {shape}. Reshape your data {remedy}.")
+    if 0 in shape[:-1]:
+        raise ValueError(f"X has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if not shape[-1]:
+        raise ValueError(f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if math.prod(shape[:-1]) > MAX_ROWS:
+        raise ValueError(f"X has shape {shape}, but at most {MAX_ROWS:,} rows are supported; split it.")
+
+
+def finite_range(name: str, x: Array, shape: tuple[int, ...]) -> tuple[float, float]:
+    """Return the least and the greatest value. `shape` is that of the rows, for naming a bad one."""
+    xp = namespace(x)
+    low, high = float(xp.min(x)), float(xp.max(x))
+    if not (math.isfinite(low) and math.isfinite(high)):
+        at = _first(~xp.isfinite(x))
+        found = "NaN" if math.isnan(float(flat(x)[at])) else "infinity"
+        row = _name_row(at // (math.prod(x.shape) // math.prod(shape)), shape)
+        raise ValueError(f"{name} contains {found}, first in {row}; remove or fill such rows.")
+    return low, high
+
+
+def check_coordinates(X: Array, metric: str, shape: tuple[int, ...]) -> float:
+    """Check `(rows, columns)` coordinates for a metric, and return their largest absolute value."""
+    xp, (low, high) = namespace(X), finite_range("X", X, shape)
+    if metric == "cosine" and bool(xp.any(zero := xp.all(X == 0, axis=1))):
+        raise ValueError(
+            f"X is all zero in {_name_row(_first(zero), shape)}, so it has no direction for metric='cosine'; remove such rows."
+        )
+    if metric == "haversine":
+        if X.shape[1] != 2:
+            raise ValueError(
+                f"metric='haversine' takes latitude and longitude, but X has {X.shape[1]} columns."
+            )
+        if bool(xp.any(beyond := abs(X[:, 0]) > math.pi / 2 + 1e-6)):
+            raise ValueError(
+                f"metric='haversine' takes latitude, then longitude, in radians, but {_name_row(_first(beyond), shape)} "
+                f"of X has latitude {float(X[_first(beyond), 0]):g}; convert degrees with numpy.radians."
+            )
+    return max(-low, high)
+
+
+def check_dynamic_range(X: Array, magnitude: float) -> None:
+    """Refuse values so far beyond the others that one float type cannot hold the squares of both."""
+    xp = namespace(X)
+    vanishing = magnitude * float(xp.finfo(X.dtype).smallest_normal) ** 0.5
+    sample = xp.max(abs(X[:: max(1, X.shape[0] // 256), :]), axis=1)
+    if 2 * int(xp.count_nonzero((sample > 0) & (sample < vanishing))) >= sample.shape[0]:
+        row = _first(xp.any(abs(X) == magnitude, axis=1))
+        raise ValueError(
+            f"X reaches {magnitude:g} in row {row}, too far from its other values to measure them in {X.dtype}; "
+            "remove such rows if they mark missing data, or use a wider type."
+        )
+
+
+def per_row(name: str, values: Any, X: Array, shape: tuple[int, ...]) -> Array | None:
+    """Return one finite value a row, flat, in the library and on the device of `X`."""
+    if values is None:
+        return None
+    x = as_floats(name, values)
+    if tuple(x.shape) != shape:
+        raise ValueError(f"{name} has shape {tuple(x.shape)}; give one value a row of X, shape {shape}.")
+    x = cast(flat(move(x, X)), widest("float", X))
+    finite_range(name, x, shape)
+    return x
+
+
+def check_weights(weight: Array, shape: tuple[int, ...]) -> None:
+    xp = namespace(weight)
+    if bool(xp.any(weight < 0)):
+        at = _first(weight < 0)
+        raise ValueError(
+            f"sample_weight is negative ({float(weight[at]):g}) in {_name_row(at, shape)}; give 0 or more."
+        )
+    if bool(xp.any(empty := xp.all(xp.reshape(weight, (-1, shape[-1])) == 0, axis=1))):
+        where = f" of cloud {_first(empty)}" if len(shape) > 1 else ""
+        raise ValueError(
+            f"sample_weight is zero in every row{where}; give at least one row a positive weight."
+        )
+
+
+def periods(period: Period, columns: int) -> HostArray | None:
+    """Return one period a column; infinity marks an open axis."""
+    if period is None:
+        return None
+    given = to_host(as_array(period))
+    values = as_floats(
+        "period", np.where(np.equal(given, None), np.inf, given) if given.dtype == object else given
+    )  # type: ignore[call-overload]
+    if values.shape not in ((), (columns,)):
+        raise ValueError(
+            f"period={period!r} does not fit the {columns} columns of X; give one value, or one a column."
+        )
+    if not (values > 0).all():
+        raise ValueError(f"period={period!r} is not positive; give lengths, with None for an open axis.")
+    return np.broadcast_to(values, (columns,)).astype(np.float64)
+
+
+def check_matrix(D: Array, workers: Workers) -> tuple[int, float]:
+    """Check a square or condensed distance matrix, and return the number of points and the largest distance."""
+    xp, shape = namespace(D), tuple(D.shape)
+    n = shape[0] if D.ndim == 2 else (1 + math.isqrt(1 + 8 * math.prod(shape))) // 2
+    if shape not in ((n, n), (n * (n - 1) // 2,)) or not n:
+        raise ValueError(
+            f"With metric='precomputed', X must be a square distance matrix, or its upper triangle as "
+            f"scipy's pdist returns it, but has shape {shape}."
+        )
+    low, high = finite_range("X", D, shape[:1]) if shape[0] else (0.0, 0.0)
+    if low < 0:
+        raise ValueError(
+            f"Negative values in data: X holds the distance {low:g}; metric='precomputed' takes 0 or more."
+        )
+    if D.ndim == 2:
+        tolerance = high * float(xp.finfo(xp.float32).eps) ** 0.5
+
+        def flawed(part: slice) -> Array:
+            diagonal = arange(part.stop - part.start, D) + part.start
+            uneven = xp.any(abs(D[part, :] - D[:, part].T) > tolerance, axis=1)
+            return uneven | (D[diagonal, diagonal] > tolerance)
+
+        if bool(xp.any(flaws := workers.each(flawed, n, n // 8 + 1))):
+            raise ValueError(
+                f"With metric='precomputed', X must be symmetric with a zero diagonal, but row {_first(flaws)} "
+                "is not; pass distances, not similarities, and average X with its transpose."
+            )
+    return n, high
+
+
+def _first(mask: Array) -> int:
+    return int(indices_of(mask)[0])
+
+
+def _name_row(at: int, shape: tuple[int, ...]) -> str:
+    return f"row {at}" if len(shape) == 1 else f"row {at % shape[1]} of cloud {at // shape[1]}"

@@ -1,0 +1,86 @@
+"""δ and parent: the distance to the nearest denser point, and that point."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..arrays import Array, asarray, cast, full, indices_of, invert, namespace, scatter, take
+from ..engines.seam import NO_KEY
+from ..geometry.elementwise import minimum
+from .knn import Neighbours
+from .points import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """The decision graph of the points."""
+
+    rho: Array
+    order: Array
+    """The points of each cloud in turn, densest first."""
+    rank: Array
+    """Each point's place in that order."""
+    roots: Array
+    delta: Array
+    parent: Array
+    base: Array | float
+    """The density that γ counts from."""
+
+    @cached_property
+    def gamma(self) -> Array:
+        return (self.rho - self.base) * cast(self.delta, self.rho.dtype)
+
+
+def density_order(points: Points, rho: Array) -> Array:
+    """Larger ρ first; at equal ρ, the lower row."""
+    return points.by_row[points.clouds.subset(points.by_row).order(-rho[points.by_row])]
+
+
+def find_peaks(points: Points, rho: Array, neighbours: Neighbours | None = None) -> Peaks:
+    """Link each point to the nearest denser one; among equally near ones, to the densest."""
+    xp, search, clouds = namespace(rho), points.search, points.clouds
+    order = density_order(points, rho)
+    rank, roots = cast(invert(order), xp.int32), order[asarray(clouds.starts, order)]
+    limit = scatter("set", xp.asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
+
+    if neighbours is None:
+        length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit))
+    else:
+        length, above = nearest_denser_neighbour(points, neighbours, rank)
+        rest = indices_of((above == NO_KEY) & (limit > 0))
+        if rest.shape[0]:
+            far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
+            length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
+
+    parent = scatter("set", take(order, minimum(above, points.size - 1)), roots, full(roots.shape, -1, order))
+    length = scatter("set", length, roots, _farthest(points, roots))
+    base = 0.0 if points.rows.rho is None else clouds.spread(clouds.smallest(rho), rho)
+    return Peaks(rho, order, rank, roots, points.metric.distance(length), parent, base)
+
+
+def nearest_denser_neighbour(points: Points, neighbours: Neighbours, rank: Array) -> list[Array]:
+    """Return the length to each parent and its rank, or `NO_KEY` where the list does not settle them."""
+    xp = namespace(rank)
+
+    def settle(part: slice) -> list[Array]:
+        lengths, ranks = neighbours.lengths[:, part], take(rank, neighbours.points[:, part])
+        denser, none = ranks < rank[part], asarray(NO_KEY, rank)
+        length = xp.min(xp.where(denser, lengths, lengths[-1, :]), axis=0)
+        above = xp.min(xp.where(denser & (lengths == length), ranks, none), axis=0)
+        # A point as far as the last of the list may tie with one that is not in it.
+        return [length, xp.where(length < lengths[-1, :], above, none)]
+
+    k = neighbours.lengths.shape[0]
+    return points.workers.in_slices(settle, points.size, points.workers.slice_length(points.size, k))
+
+
+def _farthest(points: Points, roots: Array) -> Array:
+    """Return the length from each root to the farthest point of its cloud."""
+    search, cloud = points.search, points.clouds.of
+    origins = search.coordinates(roots)
+
+    def from_root(part: slice) -> Array:
+        origin = origins if cloud is None else take(origins, cloud[part])
+        return points.metric.length(origin, search.index.coordinates[:, part])
+
+    lengths = points.workers.each(from_root, points.size, search.index.axes)
+    return asarray(points.clouds.largest(lengths), lengths)

@@ -1,0 +1,44 @@
+"""The border of each cluster, and its halo: the points less dense than the border is at its densest."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Array, asarray, full, indices_of, namespace, scatter, take
+from ..engines.seam import NO_KEY
+from ..geometry.elementwise import minimum
+from .delta import Peaks
+from .density import Density, bound_below
+from .knn import condense_neighbours, usable
+from .labels import Partition
+from .points import Points
+
+
+def crossing_density(points: Points, peaks: Peaks, density: Density, label: Array, n_neighbors: int) -> Array:
+    """Return each point's largest (ρᵢ + ρⱼ)/2 over near points j of other clusters; −∞ off the border."""
+    xp, has_dc, last = namespace(label), ~np.isnan(density.dc), points.size - 1
+    standing = last - peaks.rank  # Larger is denser, and −1 is none.
+    rival = None
+    if has_dc.any():
+        kinds = xp.where(label >= 0, label, asarray(NO_KEY, label))
+        rival = points.search.largest_within(bound_below(points, density.dc), kinds, standing)
+    if not has_dc.all():
+
+        def densest_rival(part: slice, _: Array, find: Callable[[], Array]) -> list[Array]:
+            neighbours = find()
+            theirs = take(label, neighbours)
+            foreign = (theirs != label[part]) & (theirs >= 0)
+            return [xp.max(xp.where(foreign, take(standing, neighbours), asarray(-1, standing)), axis=0)]
+
+        listed = condense_neighbours(points, usable(points, n_neighbors), densest_rival)[0]
+        rival = listed if rival is None else xp.where(points.clouds.spread(has_dc, label) > 0, rival, listed)
+    assert rival is not None
+    mean = peaks.rho / 2 + peaks.rho[take(peaks.order, minimum(last - rival, last))] / 2
+    return xp.where((rival >= 0) & (label >= 0), mean, asarray(-math.inf, mean))
+
+
+def halo(rho: Array, crossing: Array, clusters: Partition) -> Array:
+    border = indices_of(crossing > -math.inf)
+    levels = full(clusters.centers.shape[0] + 1, -math.inf, rho)  # The extra last one serves label −1.
+    return rho < scatter("max", levels, clusters.label[border], crossing[border])[clusters.label]

@@ -1,0 +1,50 @@
+"""Assignment: every point takes the label of the centre that it hangs from."""
+
+from dataclasses import dataclass
+
+from ..arrays import Array, arange, cast, count_by, full, indices_of, namespace, running_count, scatter
+from .centers import exceeds
+from .delta import Peaks
+from .forest import cut_at
+from .points import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Clusters of points. They are numbered through all the clouds of a batch, cloud by cloud."""
+
+    label: Array
+    """Each point's cluster, or −1."""
+    centers: Array
+    sizes: Array
+    """In rows."""
+
+
+def assign(parent: Array, centers: Array) -> Array:
+    """Number the centres in the given order, and give every other point its parent's label."""
+    label = scatter("set", full(parent.shape, -1, parent), centers, arange(centers.shape[0], parent))
+    return label[cut_at(parent, label >= 0)]
+
+
+def partition(points: Points, label: Array, centers: Array, min_size: int = 1) -> Partition:
+    """Turn clusters of fewer than `min_size` rows into −1, and number the rest without gaps."""
+    xp, sizes = namespace(label), rows_by_label(points, label, centers.shape[0])
+    if min_size <= 1:
+        return Partition(label, centers, sizes)
+    large = sizes >= min_size
+    none = full(1, -1, label)
+    renumbered = xp.concat([xp.where(large, cast(running_count(large), label.dtype) - 1, none), none])
+    return Partition(renumbered[label], centers[indices_of(large)], sizes[indices_of(large)])
+
+
+def rows_by_label(points: Points, label: Array, n_labels: int) -> Array:
+    """Count the rows of each label. Noise, labelled −1, is left out."""
+    if points.copies is None:
+        return count_by(label + 1, n_labels + 1)[1:]
+    return scatter("add", full(n_labels + 1, 0, label), label + 1, points.copies)[1:]
+
+
+def outliers(peaks: Peaks, min_rho: float, min_delta: float) -> Array:
+    """Mark the points that are isolated but not dense, and all that hang from them."""
+    isolated = exceeds(peaks.delta, min_delta)
+    return (isolated & ~exceeds(peaks.rho, min_rho))[cut_at(peaks.parent, isolated)]

@@ -1,0 +1,134 @@
+"""From rows to points: identical rows merge, weightless rows drop out, and the rest are indexed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..arrays import (
+    Array,
+    arange,
+    asarray,
+    cast,
+    count_by,
+    full,
+    indices_of,
+    invert,
+    lexsort,
+    namespace,
+    run_starts,
+    scatter,
+    take,
+    widest,
+)
+from ..arrays.workers import Workers
+from ..engines.seam import Engine
+from ..geometry.index import build_index
+from ..geometry.metrics import Metric, Precomputed
+from ..neighbours.search import Search
+from .clouds import Clouds
+from .duplicates import first_copies
+from .fixed_point import exact_totals
+from .forest import follow
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Checked input. The rows of a batch's clouds follow each other."""
+
+    X: Array
+    n_clouds: int
+    weight: Array | None
+    rho: Array | None
+
+    @property
+    def per_cloud(self) -> int:
+        return self.X.shape[0] // self.n_clouds
+
+    @cached_property
+    def cloud(self) -> Array | None:
+        return None if self.n_clouds == 1 else arange(self.X.shape[0], self.X) // self.per_cloud
+
+    def coordinates(self, metric: Metric, chosen: Array) -> Array:
+        return metric.embed(take(self.X, chosen, axis=0), None if self.cloud is None else self.cloud[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The distinct points of positive weight, numbered in the index's order. All methods work on these."""
+
+    rows: Rows
+    search: Search
+    clouds: Clouds
+    row: Array
+    """The row that stands for each point."""
+    by_row: Array
+    """The points in the order of those rows."""
+    of_row: Array
+    """Each row's point; −1 for a row of weight 0."""
+    weight: Array
+    copies: Array | None
+    """The number of rows of each point, unless each has one row of weight 1."""
+
+    @property
+    def size(self) -> int:
+        return self.row.shape[0]
+
+    @property
+    def metric(self) -> Metric:
+        return self.search.metric
+
+    @property
+    def workers(self) -> Workers:
+        return self.search.workers
+
+
+def distinct_points(rows: Rows, metric: Metric, engine: Engine, workers: Workers) -> Points:
+    X, xp = rows.X, namespace(rows.X)
+    if isinstance(metric, Precomputed):
+        first = _first_at_no_distance(metric, X, workers)
+    else:
+        first = first_copies(X, rows.cloud, workers)
+    one = asarray(1, X, widest("float", X))
+
+    if first is None and rows.weight is None:
+        index = build_index(metric.embed(X, rows.cloud), workers)
+        row, weight, copies = index.order, xp.broadcast_to(one, (index.size,)), None
+        of_row = by_row = invert(row)
+    else:
+        stand_in = _stand_ins(arange(X.shape[0], X) if first is None else first, rows)
+        chosen = indices_of(stand_in == arange(X.shape[0], X))
+        index = build_index(rows.coordinates(metric, chosen), workers)
+        row, by_row = chosen[index.order], invert(index.order)
+        # The extra last entry serves the rows whose stand-in is −1.
+        of_row = scatter("set", full(X.shape[0] + 1, -1, row), chosen, by_row)[stand_in]
+        counted = indices_of(of_row >= 0)
+        copies = count_by(of_row[counted], index.size)
+        if rows.weight is None:
+            weight = cast(copies, one.dtype)
+        else:
+            weight = exact_totals(rows.weight[counted], of_row[counted], index.size)
+
+    clouds = Clouds(rows.n_clouds, index.size, None if rows.cloud is None else rows.cloud[row])
+    return Points(rows, Search(index, metric, engine, workers), clouds, row, by_row, of_row, weight, copies)
+
+
+def _stand_ins(first: Array, rows: Rows) -> Array:
+    """Return the row that stands for each: the densest of its copies that have weight, else the first."""
+    if rows.weight is None and rows.rho is None:
+        return first
+    counted = arange(first.shape[0], first) if rows.weight is None else indices_of(rows.weight > 0)
+    group = first[counted]
+    order = lexsort(group) if rows.rho is None else lexsort(group, -rows.rho[counted])
+    best = order[indices_of(run_starts(group[order]))]
+    of_group = scatter("set", full(first.shape, -1, first), group[best], counted[best])
+    return scatter("set", full(first.shape, -1, first), counted, of_group[group])
+
+
+def _first_at_no_distance(metric: Precomputed, numbers: Array, workers: Workers) -> Array:
+    """With only distances to go by, rows are identical if nothing lies between them."""
+    xp, coordinates = namespace(numbers), metric.embed(numbers)
+
+    def first_zero(part: slice) -> Array:
+        measures = metric.measure(coordinates[:, part, None], coordinates[:, None, :])
+        return xp.argmax(cast(measures == 0, xp.int8), axis=1)
+
+    return follow(workers.each(first_zero, metric.size, metric.size))

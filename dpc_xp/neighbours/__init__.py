@@ -1,0 +1,1 @@
+"""Which pairs of points matter, and the searches built on that."""

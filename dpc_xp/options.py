@@ -1,0 +1,125 @@
+"""The options that are not arrays, checked before any work starts."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from .geometry.metrics import KINDS
+
+DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
+MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"]
+EngineName = Literal["auto", "portable", "compiled"]
+Period = float | Sequence[float | None] | None
+
+
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if not isinstance(value, str | bool | None) or value not in choices:
+        raise ValueError(f"{name}={value!r} is unknown; use one of {', '.join(map(repr, choices))}.")
+
+
+def check_count(name: str, value: Any, optional: bool = False) -> None:
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name}={value!r} is not an integer; give a whole number, 1 or more.")
+    if value < 1:
+        raise ValueError(f"{name}={value} is too small; give 1 or more.")
+
+
+def check_number(name: str, value: Any, above: float = -math.inf, up_to: float = math.inf) -> None:
+    """Check an optional finite number. A 0-d array of any library is one too."""
+    if value is None:
+        return
+    if (
+        isinstance(value, bool | str | complex)
+        or not hasattr(value, "__float__")
+        or getattr(value, "ndim", 0)
+    ):
+        raise TypeError(f"{name}={value!r} is not a number; give one, or None.")
+    if not (math.isfinite(value) and above < float(value) <= up_to):
+        limits = [f" above {above:g}"] * (above > -math.inf) + [f" up to {up_to:g}"] * (up_to < math.inf)
+        raise ValueError(f"{name}={value} is out of range; give a finite number{' and'.join(limits)}.")
+
+
+def check_exclusive(**options: Any) -> None:
+    given = [
+        f"{name}={value}" if isinstance(value, numbers.Number) else name
+        for name, value in options.items()
+        if value is not None
+    ]
+    if len(given) > 1:
+        raise ValueError(f"{' and '.join(given)} conflict; give only one of them.")
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """How distances are measured and computed. Every method takes these."""
+
+    metric: MetricName = "euclidean"
+    period: Period = None
+    engine: EngineName = "auto"
+    working_memory: float | None = None
+    n_threads: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("metric", self.metric, list(KINDS))
+        check_choice("engine", self.engine, get_args(EngineName))
+        check_choice("progress", self.progress, (None, True, False))
+        check_number("working_memory", self.working_memory, above=0)
+        check_count("n_threads", self.n_threads, optional=True)
+        if self.period is not None and self.metric in ("cosine", "haversine", "precomputed"):
+            raise ValueError(
+                f"period={self.period!r} conflicts with metric={self.metric!r}; leave period out."
+            )
+
+
+@dataclass(frozen=True)
+class DensityOptions:
+    density: DensityName = "auto"
+    dc: float | None = None
+    neighbor_fraction: float | None = None
+    n_neighbors: int = 16
+
+    def __post_init__(self) -> None:
+        check_choice("density", self.density, get_args(DensityName))
+        check_number("dc", self.dc, above=0)
+        check_number("neighbor_fraction", self.neighbor_fraction, above=0, up_to=1)
+        check_count("n_neighbors", self.n_neighbors)
+        check_exclusive(dc=self.dc, neighbor_fraction=self.neighbor_fraction)
+        if self.density == "knn":
+            check_exclusive(
+                **{"density='knn'": "", "dc": self.dc, "neighbor_fraction": self.neighbor_fraction}
+            )
+
+    def check_given(self, rho: Any) -> None:
+        if self.density != "auto":
+            check_exclusive(**{f"density={self.density!r}": "", "rho": rho})
+
+
+@dataclass(frozen=True)
+class CutOptions:
+    n_clusters: int | None = None
+    min_rho: float | None = None
+    min_delta: float | None = None
+    min_cluster_size: int = 1
+
+    def __post_init__(self) -> None:
+        check_count("n_clusters", self.n_clusters, optional=True)
+        check_number("min_rho", self.min_rho)
+        check_number("min_delta", self.min_delta)
+        check_count("min_cluster_size", self.min_cluster_size)
+        check_exclusive(n_clusters=self.n_clusters, min_rho=self.min_rho)
+        check_exclusive(n_clusters=self.n_clusters, min_delta=self.min_delta)
+        if self.min_delta is not None and self.min_delta < 0:
+            raise ValueError(f"min_delta={self.min_delta} is negative; give a distance, 0 or more.")
+
+
+def check_enough_points(n_clusters: int | None, n_points: int) -> None:
+    if n_clusters is not None and n_clusters > n_points:
+        raise ValueError(
+            f"n_clusters={n_clusters} is more than the distinct points of positive weight "
+            f"(n_samples={n_points}); ask for at most {n_points}."
+        )
