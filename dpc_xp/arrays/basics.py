@@ -27,6 +27,8 @@ def widest(kind: str, like: Array) -> DType:
 def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
     """Put host values on the device of `like`, by default in its dtype."""
     dtype = like.dtype if dtype is None else dtype
+    if isinstance(values, int | float) and not isinstance(like, np.ndarray):
+        return full((), values, like, dtype)  # A fill needs no copy from the host.
     return namespace(like).asarray(values, dtype=dtype, device=compat.device(like))
 
 
@@ -90,6 +92,8 @@ def to_host(x: Array) -> HostArray:
         return np.asarray(x)
     if compat.is_torch_array(x):
         return x.detach().cpu().numpy()
+    if compat.is_cupy_array(x):
+        return x.get()
     if compat.is_jax_array(x):
         return np.asarray(x)
     return np.from_dlpack(x, device="cpu")

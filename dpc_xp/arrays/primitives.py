@@ -6,7 +6,7 @@ import array_api_compat as compat
 import array_api_extra as xpx
 import numpy as np
 
-from .basics import Array, HostArray, arange, cast, flat, full, indices_of, namespace, pad
+from .basics import Array, HostArray, arange, cast, flat, full, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
 
@@ -25,13 +25,17 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
         if how == "set":
             return target.scatter_(0, index, values)
         return target.scatter_reduce_(0, index, values, {"add": "sum", "min": "amin", "max": "amax"}[how])
-    if compat.is_numpy_array(target) or compat.is_cupy_array(target):
-        if how == "set":
-            target[index] = values
-        else:
-            {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
-        return target
-    return _scatter_by_sorting(how, target, index, values)
+    if not (compat.is_numpy_array(target) or compat.is_cupy_array(target)):
+        return _scatter_by_sorting(how, target, index, values)
+    if how == "set":
+        target[index] = values
+    elif compat.is_numpy_array(target) or target.dtype != xp.int64:
+        {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
+    elif how == "add":  # Not every CuPy has signed 64-bit atomics, but unsigned sums have the same bits.
+        xp.add.at(target.view(xp.uint64), index, values.astype(xp.uint64))
+    else:
+        return _scatter_by_sorting(how, target, index, values)
+    return target
 
 
 def _scatter_by_sorting(how: Scatter, target: Array, index: Array, values: Array) -> Array:
@@ -90,6 +94,8 @@ def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:
         return x
     if compat.is_numpy_array(x):
         return (np.minimum if how == "min" else np.maximum).reduceat(x, np.arange(0, x.shape[-1], size), -1)
+    if size > 1024 and (size % 1024 == 0 or size >= x.shape[-1]):  # A few long rows would leave a GPU idle.
+        return coarsen(how, coarsen(how, x, 1024), -(-size // 1024))
     xp, size = namespace(x), min(size, x.shape[-1])
     return getattr(xp, how)(xp.reshape(pad(x, size), (*x.shape[:-1], -1, size)), axis=-1)
 
@@ -143,8 +149,3 @@ def _packed_argsort(x: HostArray) -> HostArray:
 def assign(target: Array, columns: slice, values: Array) -> Array:
     """Set a slice of the last axis, in place where the library allows it, and return the result."""
     return xpx.at(target)[..., columns].set(values)
-
-
-def replace(target: Array, mask: Array, values: Array) -> Array:
-    """Put `values`, in order, where `mask` is true. `target` may be overwritten."""
-    return scatter("set", target, indices_of(mask), values)

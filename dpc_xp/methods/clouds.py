@@ -62,3 +62,10 @@ class Clouds:
         """Number the points from 0 in each cloud. They must be in order of cloud."""
         places = arange(self.n_points, like)
         return places - self.spread(self.starts, places)
+
+    def table(self, values: Array, padding: float) -> HostArray:
+        """Bring values to the host as one padded row a cloud. They must be in order of cloud."""
+        filled = np.arange(self.sizes.max()) < self.sizes[:, None]
+        table = np.full(filled.shape, float(padding))
+        table[filled] = to_host(values)
+        return table

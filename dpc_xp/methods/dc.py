@@ -53,9 +53,7 @@ def dc_from_fraction(points: Points, fraction: HostArray) -> HostArray:
     search, clouds = points.search, points.clouds
     share, estimated = sampled_share(clouds.sizes, fraction), clouds.sizes > EXACT_UP_TO
     if (share < 1).any():
-        sample = indices_of(
-            in_sample(points.row % points.rows.per_cloud, clouds.spread(share, points.weight))
-        )
+        sample = indices_of(in_sample(points.row_in_cloud, clouds.spread(share, points.weight)))
         sample = sample[clouds.subset(sample).order(points.row[sample])]
         search = search.among(search.coordinates(sample))
         clouds = clouds.subset(sample[search.index.order])

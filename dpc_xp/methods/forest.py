@@ -1,6 +1,8 @@
 """Forests stored as arrays of links, walked by pointer doubling: log n array steps, however deep they are."""
 
-from ..arrays import Array, arange, namespace
+import numpy as np
+
+from ..arrays import Array, HostArray, arange, namespace
 
 
 def follow(link: Array) -> Array:
@@ -17,3 +19,14 @@ def follow(link: Array) -> Array:
 def cut_at(parent: Array, ends: Array) -> Array:
     """Return the first point marked in `ends`, or else the root, on the way up from each point."""
     return follow(namespace(parent).where(ends | (parent < 0), arange(parent.shape[0], parent), parent))
+
+
+def subtree_totals(parent: HostArray, values: HostArray) -> HostArray:
+    """Add up each node's value and its descendants', for a small forest on the host."""
+    totals, jump = values.astype(np.float64), parent.copy()
+    live = np.flatnonzero(jump >= 0)
+    while live.size:
+        totals += np.bincount(jump[live], totals[live], len(parent))
+        jump[live] = jump[jump[live]]
+        live = live[jump[live] >= 0]
+    return totals

@@ -73,6 +73,15 @@ class Points:
         return self.row.shape[0]
 
     @property
+    def row_in_cloud(self) -> Array:
+        return self.row if self.clouds.count == 1 else self.row % self.rows.per_cloud
+
+    @property
+    def dimensions(self) -> int:
+        """The number of columns. Distances alone are taken to be a plane's."""
+        return 2 if isinstance(self.metric, Precomputed) else self.rows.X.shape[1]
+
+    @property
     def metric(self) -> Metric:
         return self.search.metric
 

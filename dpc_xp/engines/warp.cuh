@@ -1,0 +1,26 @@
+// The names of intrinsics.py for CUDA, where a lane is a thread of a warp. `real` is float or double.
+
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+__device__ __forceinline__ unsigned lane() { return threadIdx.x % 32; }
+__device__ __forceinline__ real infinity() { return __int_as_float(0x7f800000); }
+__device__ __forceinline__ unsigned ballot(bool mask) { return __ballot_sync(ALL_LANES, mask); }
+__device__ __forceinline__ bool lanes_in(unsigned bits) { return (bits >> lane()) & 1; }
+__device__ __forceinline__ int first_lane(unsigned bits) { return __ffs(bits) - 1; }
+
+template <class T> __device__ __forceinline__ long long to_integer(T x) { return (long long)x; }
+template <class T> __device__ __forceinline__ T load(const T* array, long long at) { return array[at + lane()]; }
+template <class T> __device__ __forceinline__ void store(T* array, long long at, T x) { array[at + lane()] = x; }
+template <class T> __device__ __forceinline__ T where(bool mask, T a, T b) { return mask ? a : b; }
+template <class T> __device__ __forceinline__ T minimum(T a, T b) { return a < b ? a : b; }
+template <class T> __device__ __forceinline__ T maximum(T a, T b) { return a > b ? a : b; }
+
+template <class T> __device__ __forceinline__ T lane_min(T x) {
+    for (int step = 16; step; step /= 2) x = minimum(x, __shfl_xor_sync(ALL_LANES, x, step));
+    return x;
+}
+
+template <class T> __device__ __forceinline__ T lane_max(T x) {
+    for (int step = 16; step; step /= 2) x = maximum(x, __shfl_xor_sync(ALL_LANES, x, step));
+    return x;
+}
