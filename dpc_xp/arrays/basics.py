@@ -38,6 +38,10 @@ def full(shape: int | tuple[int, ...], value: float, like: Array, dtype: DType =
     return namespace(like).full(shape, value, dtype=dtype, device=compat.device(like))
 
 
+def empty(shape: int | tuple[int, ...], like: Array) -> Array:
+    return namespace(like).empty(shape, dtype=like.dtype, device=compat.device(like))
+
+
 def arange(stop: int, like: Array, dtype: DType = None) -> Array:
     return namespace(like).arange(stop, dtype=dtype, device=compat.device(like))
 
@@ -48,6 +52,11 @@ def cast(x: Array, dtype: DType) -> Array:
 
 def flat(x: Array) -> Array:
     return namespace(x).reshape(x, (-1,))
+
+
+def contiguous(x: Array) -> Array:
+    """Lay `x` out row by row. NumPy would otherwise do so afresh for every `take` from it."""
+    return np.ascontiguousarray(x) if isinstance(x, np.ndarray) else namespace(x).reshape(flat(x), x.shape)
 
 
 def indices_of(mask: Array) -> Array:

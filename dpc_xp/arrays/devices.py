@@ -10,7 +10,7 @@ from typing import Any, Literal
 import array_api_compat as compat
 import numpy as np
 
-from .basics import Array, asarray, cast, full, namespace, to_host, widest
+from .basics import Array, asarray, cast, contiguous, full, namespace, to_host, widest
 
 _DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
 
@@ -120,7 +120,7 @@ def move(x: Array, like: Array) -> Array:
     if x.dtype == getattr(source, f"{kind}64") and widest(kind, like) != getattr(xp, f"{kind}64"):
         x = cast(x, getattr(source, f"{kind}32"))
     if memory_of(x) == "cuda" and x.__dlpack_device__() == like.__dlpack_device__():
-        return xp.from_dlpack(x if x.ndim == 0 else source.reshape(source.reshape(x, (-1,)), x.shape))
+        return xp.from_dlpack(contiguous(x))
     return xp.asarray(np.require(to_host(x), requirements=["C", "W"]), device=compat.device(like))
 
 

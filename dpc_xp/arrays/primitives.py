@@ -9,6 +9,7 @@ import numpy as np
 from .basics import Array, HostArray, arange, cast, flat, full, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
+_CACHED = 2**15
 
 
 def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
@@ -92,9 +93,11 @@ def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:
     """Reduce each `size` consecutive entries of the last axis to one. The last run may be shorter."""
     if size == 1:
         return x
-    if compat.is_numpy_array(x):
+    if compat.is_numpy_array(x) and (size < 128 or x.shape[-1] % size):
         return (np.minimum if how == "min" else np.maximum).reduceat(x, np.arange(0, x.shape[-1], size), -1)
-    if size > 1024 and (size % 1024 == 0 or size >= x.shape[-1]):  # A few long rows would leave a GPU idle.
+    if (
+        not compat.is_numpy_array(x) and size > 1024 and (size % 1024 == 0 or size >= x.shape[-1])
+    ):  # A few long rows would leave a GPU idle.
         return coarsen(how, coarsen(how, x, 1024), -(-size // 1024))
     xp, size = namespace(x), min(size, x.shape[-1])
     return getattr(xp, how)(xp.reshape(pad(x, size), (*x.shape[:-1], -1, size)), axis=-1)
@@ -105,7 +108,11 @@ def argsort(x: Array) -> Array:
     if not compat.is_numpy_array(x) or x.size < 1000:
         return namespace(x).argsort(x, stable=True)
     # NumPy's stable sort is slow, except on input that is nearly in order.
-    order = _packed_argsort(x.astype(np.float64) + 0.0)  # Adding zero makes −0 equal to 0.
+    order = _packed_argsort(np.add(x, 0.0, dtype=np.float64))  # Adding zero makes −0 equal to 0.
+    if x.size < 2**26 and (
+        x.dtype == np.float32 or (x.dtype.kind == "i" and -(2**26) < x.min() and x.max() < 2**26)
+    ):
+        return order  # The positions overwrote only zeros.
     ordered = x[order]
     return order if (ordered[1:] >= ordered[:-1]).all() else order[np.argsort(ordered, stable=True)]
 
@@ -118,29 +125,32 @@ def lexsort(*keys: Array) -> Array:
     return order
 
 
-def rough_argsort(x: Array) -> Array:
-    """Sort each row of a float matrix, but perhaps not values that nearly tie. Returns flat positions."""
+def rough_argsort(x: Array, width: Array, wide: bool) -> Array:
+    """Sort each row of a float matrix, but perhaps not values that nearly tie. Returns flat positions.
+
+    Unless `wide`, values within a thousandth of their row's `width` may count as ties, which is faster.
+    """
     rows, length = x.shape
     if compat.is_numpy_array(x):
-        shifted = x - x[:, :1]
-        # Short rows leave enough of a 32-bit key for the value, and those sort twice as fast.
-        if length <= 4096 and x.dtype == np.float64:
-            shifted /= np.abs(shifted).max(axis=1, keepdims=True) + np.finfo(np.float64).tiny
-        order = _packed_argsort(cast(shifted, np.float32 if length <= 4096 else np.float64))
+        shifted = np.subtract(x, x[:, :1], dtype=np.float64 if wide else x.dtype)
+        order = _packed_argsort(
+            shifted if wide else np.divide(shifted, width, out=np.empty(x.shape, np.float32))
+        )
     else:
         order = namespace(x).argsort(x, axis=-1, stable=True)
-    return flat(order + arange(rows, x)[:, None] * length)
+    return flat(order if rows == 1 and wide else order + arange(rows, x)[:, None] * length)
 
 
 def _packed_argsort(x: HostArray) -> HostArray:
     """Overwrite the low bits of floats with their positions and sort them: NumPy vectorises that sort."""
     keys = x.view(f"i{x.itemsize}")
     low_bits = (1 << (x.shape[-1] - 1).bit_length()) - 1
-    flips = keys >> (8 * x.itemsize - 1)  # Negative floats have their magnitudes in reverse order.
-    flips &= np.iinfo(keys.dtype).max
-    keys ^= flips
-    keys &= ~low_bits
-    keys |= np.arange(x.shape[-1], dtype=keys.dtype)
+    for start in range(0, x.shape[-1], _CACHED):
+        part = keys[..., start : start + _CACHED]
+        # Negative floats have their magnitudes in reverse order.
+        part ^= (part >> (8 * x.itemsize - 1)) & np.iinfo(keys.dtype).max
+        part &= ~low_bits
+        part |= np.arange(start, start + part.shape[-1], dtype=keys.dtype)
     keys.sort(axis=-1)
     keys &= low_bits
     return keys

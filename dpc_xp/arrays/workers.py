@@ -4,12 +4,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
+from threadpoolctl import ThreadpoolController  # Comes with scikit-learn.
 from tqdm.auto import tqdm
 
-from .basics import Array, full
+from .basics import Array, empty
 from .primitives import assign
 
 Item = TypeVar("Item")
@@ -19,6 +22,8 @@ BYTES_PER_ELEMENT = 128
 """A step holds up to about sixteen temporaries of 8 bytes an element."""
 
 _thread = threading.local()
+_thread_pools = cache(ThreadpoolController)
+_blas_lock, _blas_limits = threading.Lock(), list[Any]()
 
 
 def checkpoint() -> None:
@@ -45,6 +50,7 @@ class Workers:
 
     def slice_length(self, total: int, width: int = 1, least: int = 1) -> int:
         """Return a power of two such that slices of so many items, each `width` elements, fit in memory."""
+        width = max(1, width)
         length = max(self.elements // width, least)
         if self.threads > 1:
             length = min(length, max(total // (2 * self.threads), 2**12 // width, least))
@@ -56,8 +62,9 @@ class Workers:
         wanted = _someone_watches() if self.progress is None else self.progress
         if not (title and wanted):
             return results
-        delay = 0 if self.progress else 1.0
-        return iter(tqdm(results, title, len(items), leave=False, delay=delay, unit="part"))
+        return iter(
+            tqdm(results, title, len(items), leave=False, delay=0 if self.progress else 1, unit="part")
+        )
 
     def in_slices(
         self, task: Callable[[slice], Sequence[Array]], total: int, length: int, title: str = ""
@@ -68,13 +75,17 @@ class Workers:
         for parts, where in zip(self.map(task, slices, title), slices, strict=True):
             if len(slices) == 1:
                 return list(parts)
-            joined = joined or [full((*part.shape[:-1], total), 0, part) for part in parts]
+            joined = joined or [empty((*part.shape[:-1], total), part) for part in parts]
             joined = [assign(whole, where, part) for whole, part in zip(joined, parts, strict=True)]
         return joined
 
     def each(self, task: Callable[[slice], Array], total: int, width: int = 1) -> Array:
         """`in_slices` for one result whose temporaries have `width` elements an item."""
         return self.in_slices(lambda part: [task(part)], total, self.slice_length(total, width))[0]
+
+    def own_blas_threads(self) -> AbstractContextManager[object]:
+        """Keep BLAS from starting threads of its own inside each of ours."""
+        return _one_blas_thread() if self.on_cpu else nullcontext()
 
     def _on_threads(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         # The pool lives for one call only, so a forked child inherits no dead threads.
@@ -87,6 +98,22 @@ class Workers:
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    # The limit is the whole process's, so of fits that overlap, the first sets it and the last lifts it.
+    with _blas_lock:
+        _blas_limits.append(
+            _blas_limits[0] if _blas_limits else _thread_pools().limit(limits=1, user_api="blas")
+        )
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_limits.pop()
+            if not _blas_limits:
+                limit.restore_original_limits()
 
 
 def _someone_watches() -> bool:

@@ -8,9 +8,11 @@ import array_api_compat as compat
 
 from ..arrays import Array, to_host
 from ..arrays.devices import gpu_problem, memory_of, working_cupy
+from ..arrays.workers import Workers
 from .fused import FusedEngine
 from .portable import PortableEngine
-from .seam import Engine
+from .screen import ScreenEngine
+from .seam import Candidates, Engine
 
 SMALL_ROWS, SMALL_WORK = 5000, 5e8
 """Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
@@ -52,6 +54,13 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
     from . import cuda
 
     return FusedEngine(cuda.launch), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
+
+
+def engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:
+    """Return the engine for one search: the chosen one, unless the index was built for matrix products."""
+    # A Gaussian needs every distance in its wide reach, which leaves nothing to screen out.
+    screen = candidates.index.by_pivots and candidates.reduction != "gaussian"
+    return ScreenEngine.within(workers) if screen else chosen
 
 
 def _obstacle(memory: str, precomputed: bool) -> str | None:

@@ -23,9 +23,8 @@ sweep: Any = None
 
 
 def sweep_blocks(job: Job) -> None:
-    for run in range(job.starts.size - 1):
-        if job.starts[run] < job.starts[run + 1]:
-            sweep(job, run)
+    for run in range(job.runs):
+        sweep(job, run)
 
 
 def exp(x: Array) -> Array:

@@ -24,10 +24,10 @@ struct Job {{ {fields}; }};
 
 {functions}
 
-extern "C" __global__ void sweep_blocks(long long runs, {parameters}) {{
+extern "C" __global__ void sweep_blocks({parameters}) {{
     const Job job{{{arguments}}};
     const long long run = ((long long)blockIdx.x * blockDim.x + threadIdx.x) / {warp};
-    if (run < runs && starts[run] < starts[run + 1]) sweep(job, run);
+    if (run < runs) sweep(job, run);
 }}
 """
 
@@ -69,9 +69,8 @@ def launch(variant: Variant, job: Job) -> None:
     for name, dtype in array_types(variant).items():
         array = getattr(job, name)  # A raw kernel sees a bare pointer, and would misread anything else.
         assert array.dtype == dtype and array.flags.c_contiguous, name
-    runs = job.starts.size - 1
-    grid, threads = -(-runs // WARPS_PER_THREAD_BLOCK), WARPS_PER_THREAD_BLOCK * BLOCK
-    arguments = tuple(np.int64(x) if isinstance(x, int) else x for x in (runs, *job))
+    grid, threads = -(-job.runs // WARPS_PER_THREAD_BLOCK), WARPS_PER_THREAD_BLOCK * BLOCK
+    arguments = tuple(np.int64(x) if isinstance(x, int) else x for x in job)
     _compile(variant)((grid,), (threads,), arguments)
 
 

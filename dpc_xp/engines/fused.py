@@ -1,13 +1,13 @@
 """What the compiled engines share: the variants of the kernel, and packing a job for it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
 from ..arrays import Array, arange, argsort, asarray, cast, full, lexsort, namespace
-from ..arrays.workers import checkpoint
+from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
 from . import kernel
@@ -26,6 +26,7 @@ class Variant:
     periodic: bool
     axes: int
     single: bool
+    keyed: bool
 
     @classmethod
     def of(cls, candidates: Candidates) -> "Variant":
@@ -34,7 +35,9 @@ class Variant:
         kind = rules.EUCLIDEAN if rules.is_squared(metric.kind) and reduction != "gaussian" else metric.kind
         unrolled = axes if axes <= MAX_UNROLLED_AXES else 0
         single = reduction == "nearest" and candidates.k == 1
-        return cls(reduction, metric.bits, kind, metric.period is not None, unrolled, single)
+        return cls(
+            reduction, metric.bits, kind, metric.period is not None, unrolled, single, candidates.keyed
+        )
 
 
 def bind(variant: Variant) -> dict[str, Any]:
@@ -51,6 +54,7 @@ def bind(variant: Variant) -> dict[str, Any]:
         "METRIC": variant.metric,
         "PERIODIC": variant.periodic,
         "AXES": variant.axes,
+        "KEYED": variant.keyed,
         "SINGLE": variant.single,
         "accumulate": accumulate.get(variant.reduction, kernel.add_value),
         "sweep": kernel.sweep_nearest if variant.reduction == "nearest" else kernel.sweep_within,
@@ -65,11 +69,13 @@ Launch = Callable[[Variant, kernel.Job], None]
 class FusedEngine:
     launch: Launch
     name = "compiled"
+    takes_all_queries = False
+    nanoseconds_per_axis = 0.046
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
-        return BLOCK, GROUP
+        return kernel.TILE_BLOCKS * BLOCK, GROUP
 
-    def sweep(self, candidates: Candidates, queries: Queries, elements: int) -> Sweep:
+    def sweep(self, candidates: Candidates, queries: Queries, workers: Workers) -> Sweep:
         return _FusedSweep(self.launch, candidates, queries)
 
 
@@ -86,18 +92,27 @@ class _FusedSweep:
             candidates.reduction, (0, xp.int64)
         )
         self.results = full(slots, empty, self.bound, dtype)
-        self.result_keys = full(slots if candidates.reduction == "nearest" else 1, NO_KEY, candidates.keys)
+        self.result_keys = full(slots if candidates.keyed else 1, NO_KEY, candidates.keys)
         period = candidates.metric.period
         self.period = self.bound if period is None else asarray(period, self.bound)
 
-    def absorb(self, tiles: Tiles) -> None:
-        checkpoint()
+    def absorb(self, batches: Iterable[Tiles]) -> None:
+        for tiles in batches:
+            checkpoint()
+            self.run(tiles)
+
+    def run(self, tiles: Tiles) -> None:
         xp, candidates, queries = self.xp, self.candidates, self.queries
-        nearest = candidates.reduction == "nearest"
+        nearest, runs = candidates.reduction == "nearest", self.size // BLOCK
         order = lexsort(tiles.queries, tiles.gaps) if nearest else argsort(tiles.queries)
-        starts = xp.searchsorted(tiles.queries[order], arange(self.size // BLOCK + 1, order))
-        sizes = candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
-        searched = *candidates.index.interleaved, candidates.keys, candidates.block_keys, candidates.values
+        starts = xp.searchsorted(tiles.queries[order], arange(-(-runs // kernel.TILE_BLOCKS) + 1, order))
+        sizes = runs, candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
+        searched = (
+            *candidates.index.interleaved,
+            candidates.keys,
+            candidates.lowest_keys(BLOCK),
+            candidates.values,
+        )
         asking = (
             *queries.index.interleaved,
             self.bound,
@@ -113,7 +128,6 @@ class _FusedSweep:
     def result(self) -> list[Array]:
         xp, reduction = self.xp, self.candidates.reduction
         if reduction == "nearest":
-            return [
-                xp.reshape(x, (-1, self.stride))[:, : self.size] for x in (self.results, self.result_keys)
-            ]
+            kept = [self.results, self.result_keys] if self.candidates.keyed else [self.results]
+            return [xp.reshape(x, (-1, self.stride))[:, : self.size] for x in kept]
         return [cast(self.results[: self.size], xp.int32 if reduction == "largest" else xp.float64)]

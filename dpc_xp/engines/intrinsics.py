@@ -15,6 +15,8 @@ AXES = 0
 """The number of axes, if it is small enough to unroll."""
 SINGLE = False
 """Whether only the one nearest candidate is kept."""
+KEYED = False
+"""Whether the keys of the nearest are kept besides their lengths."""
 
 _supplied: Any = None
 
@@ -32,3 +34,7 @@ lanes_in: Callable[[int], Array] = _supplied
 """Make lane i true if bit i is set."""
 first_lane: Callable[[int], int] = _supplied
 """Return the position of the lowest set bit."""
+count_lanes: Callable[[int], int] = _supplied
+"""Return the number of set bits."""
+lane_at: Callable[[Array, int], Any] = _supplied
+"""Give one lane's value to all."""

@@ -1,6 +1,6 @@
 """The fused tile loop, one source for the CPU and for CUDA.
 
-A tile is a block of 32 queries and a group of 32 candidate blocks. Each query is a *lane*: an element of a
+A tile is a few blocks of 32 queries and a group of 32 candidate blocks. Each query is a *lane*: an element of a
 vector on the CPU, a thread of a warp in CUDA. All lanes take every branch together, and the same 32 lanes
 also test 32 boxes or 32 candidates at once. Nothing here runs as plain Python: `fused.bind` hands these
 functions and the rules to an engine, which supplies the names of `intrinsics`.
@@ -26,11 +26,14 @@ from ..geometry.rules import (
 from .intrinsics import (
     AXES,
     INFINITY,
+    KEYED,
     METRIC,
     PERIODIC,
     SINGLE,
     ballot,
+    count_lanes,
     first_lane,
+    lane_at,
     lane_max,
     lane_min,
     lanes_in,
@@ -40,10 +43,15 @@ from .intrinsics import (
     where,
 )
 
+TILE_BLOCKS = 8
+"""Query blocks in a tile. The kernel prunes single blocks faster than the planner could."""
+
 
 class Job(NamedTuple):
     """The flat arrays of `seam.Candidates`, `seam.Queries` and `seam.Tiles`, and the results so far."""
 
+    runs: int
+    """The number of query blocks."""
     axes: int
     k: int
     first_block: int
@@ -65,7 +73,7 @@ class Job(NamedTuple):
     floor: Array
     sharpness: Array
     starts: Array
-    """Query block i meets `groups[starts[i]:starts[i + 1]]`."""
+    """The blocks of query node i meet `groups[starts[i]:starts[i + 1]]`."""
     groups: Array
     results: Array
     result_keys: Array
@@ -103,18 +111,21 @@ def box_gaps(job: Job, lows: Array, highs: Array, run: int, low: Array, high: Ar
     return gaps
 
 
-def axis_measures(job: Job, many: int, one: int, axis: int) -> Array:
-    difference = load(job.query_points, many + axis * BLOCK) - job.points[one + axis * BLOCK]
+def axis_measures(job: Job, many: Array, one: float, axis: int) -> Array:
+    difference = many - one
     if PERIODIC:
         difference = around(abs(difference), abs(difference), job.period[axis])
     return axis_measure(difference, METRIC)
 
 
-def point_measures(job: Job, many: int, one: int) -> Array:
-    """The measures from the queries at one offset to the candidate at another."""
-    measures = axis_measures(job, many, one, 0)
+def point_measures(job: Job, points: Array, block: int, others: Array, other: int, member: int) -> Array:
+    """The measures from the points of one block to a member of another."""
+    many = run_offset(job, block)
+    one = run_offset(job, other) + member
+    measures = axis_measures(job, load(points, many), others[one], 0)
     for axis in range(1, axes_of(job)):
-        measures = add_axis(measures, axis_measures(job, many, one, axis), METRIC)
+        term = axis_measures(job, load(points, many + axis * BLOCK), others[one + axis * BLOCK], axis)
+        measures = add_axis(measures, term, METRIC)
     return measures
 
 
@@ -162,7 +173,7 @@ def sweep_within(job: Job, run: int) -> None:
     result = load(job.results, here)
     reach = lane_max(bound)
     top_limit = lane_max(limit)
-    for tile in range(job.starts[run], job.starts[run + 1]):
+    for tile in range(job.starts[run // TILE_BLOCKS], job.starts[run // TILE_BLOCKS + 1]):
         group = job.groups[tile]
         blocks = ballot(group_gaps(job, block, group, top_limit) <= reach)
         while blocks:
@@ -173,7 +184,7 @@ def sweep_within(job: Job, run: int) -> None:
                 member = first_lane(members)
                 members = members & (members - 1)
                 point = other * BLOCK + member
-                measures = point_measures(job, run_offset(job, block), run_offset(job, other) + member)
+                measures = point_measures(job, job.query_points, block, job.points, other, member)
                 counts = (measures <= bound) & admits(job.keys[point], own, limit)
                 result = accumulate(job, result, counts, measures, sharpness, point)
     store(job.results, here, result)
@@ -181,24 +192,44 @@ def sweep_within(job: Job, run: int) -> None:
 
 def insert(job: Job, here: int, lengths: Array, key: int, counts: Array) -> Array:
     """Sort a candidate into the lists of the lanes that it counts for. Returns the lists' last lengths."""
+    offered = where(counts, lengths, INFINITY)
     last = here if SINGLE else here + (job.k - 1) * job.stride
     slot = last
     held = load(job.results, slot)
-    held_keys = load(job.result_keys, slot)
-    moves = counts & closer(lengths, key, held, held_keys)
-    while slot != here and ballot(moves):
+    while slot != here:
         before = load(job.results, slot - job.stride)
-        before_keys = load(job.result_keys, slot - job.stride)
-        moves_on = moves & closer(lengths, key, before, before_keys)
-        store(job.results, slot, where(moves_on, before, where(moves, lengths, held)))
-        store(job.result_keys, slot, where(moves_on, before_keys, where(moves, key, held_keys)))
+        if KEYED:
+            before_keys = load(job.result_keys, slot - job.stride)
+            passes = counts & closer(offered, key, before, before_keys)
+            if not ballot(passes):
+                break
+            store(job.result_keys, slot, where(passes, before_keys, key_at(job, slot, offered, key, counts)))
+        store(job.results, slot, maximum(before, minimum(held, offered)))
         slot = slot - job.stride
         held = before
-        held_keys = before_keys
-        moves = moves_on
-    store(job.results, slot, where(moves, lengths, held))
-    store(job.result_keys, slot, where(moves, key, held_keys))
+    if KEYED:
+        store(job.result_keys, slot, key_at(job, slot, offered, key, counts))
+    store(job.results, slot, minimum(held, offered))
     return load(job.results, last)
+
+
+def key_at(job: Job, slot: int, lengths: Array, key: int, counts: Array) -> Array:
+    """The key of whichever is closer: the candidate, or the one that a slot holds."""
+    held_keys = load(job.result_keys, slot)
+    return where(counts & closer(lengths, key, load(job.results, slot), held_keys), key, held_keys)
+
+
+def members_wanted(job: Job, block: int, other: int, needy: int, bound: Array, limit: Array) -> int:
+    """The candidates of block `other` that are within the bound of one of a few queries, as bits."""
+    keys = load(job.keys, other * BLOCK)
+    waiting = needy
+    members = needy & ~needy
+    while waiting:
+        lane = first_lane(waiting)
+        waiting = waiting & (waiting - 1)
+        measures = point_measures(job, job.points, other, job.query_points, block, lane)
+        members = members | ballot((measures <= lane_at(bound, lane)) & (keys < lane_at(limit, lane)))
+    return members
 
 
 def sweep_nearest(job: Job, run: int) -> None:
@@ -211,7 +242,7 @@ def sweep_nearest(job: Job, run: int) -> None:
     floor = load(job.floor, here)
     reach = lane_max(bound)
     top_limit = lane_max(limit)
-    for tile in range(job.starts[run], job.starts[run + 1]):
+    for tile in range(job.starts[run // TILE_BLOCKS], job.starts[run // TILE_BLOCKS + 1]):
         group = job.groups[tile]
         gaps = group_gaps(job, block, group, top_limit)
         while ballot(gaps <= reach):
@@ -224,12 +255,14 @@ def sweep_nearest(job: Job, run: int) -> None:
             needy = (own_gaps <= bound) & (job.block_keys[other] < limit)
             if not ballot(needy):
                 continue
-            members = members_near(job, block, other, reach, lane_max(where(needy, limit, 0)))
+            members = members_near(job, block, other, reach, top_limit)
+            if 2 * count_lanes(ballot(needy)) < count_lanes(members):
+                members = members_wanted(job, block, other, ballot(needy), bound, limit)
             while members:
                 member = first_lane(members)
                 members = members & (members - 1)
                 key = job.keys[other * BLOCK + member]
-                measures = point_measures(job, run_offset(job, block), run_offset(job, other) + member)
+                measures = point_measures(job, job.query_points, block, job.points, other, member)
                 counts = (measures <= bound) & (measures > floor) & admits(key, own, limit)
                 if ballot(counts):
                     last = insert(job, here, length_of(measures, METRIC), key, counts)

@@ -137,6 +137,13 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def lane_at(typing: Any, lanes: Any, lane: Any) -> Any:
+    return lanes.dtype(lanes, lane), lambda context, builder, signature, values: builder.extract_element(
+        *values
+    )
+
+
+@intrinsic
 def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         choices = zip(values[1:], signature.args[1:], strict=True)
@@ -162,6 +169,8 @@ INTRINSICS = {
     "load": load,
     "store": store,
     "where": where,
+    "lane_at": lane_at,
+    "count_lanes": _unary(ir.IRBuilder.ctpop),
     "multiply_add": multiply_add,
     "minimum": min,
     "maximum": max,

@@ -1,6 +1,7 @@
 """The portable engine: list the pairs that count, then reduce the list. It runs on any Array API library."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..arrays import (
@@ -15,11 +16,12 @@ from ..arrays import (
     lexsort,
     namespace,
     run_starts,
+    running_count,
     scatter,
     take,
     widest,
 )
-from ..arrays.workers import checkpoint
+from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK
 from .seam import NO_KEY, Candidates, Queries, Sweep, Tiles
@@ -27,14 +29,24 @@ from .seam import NO_KEY, Candidates, Queries, Sweep, Tiles
 
 class PortableEngine:
     name = "portable"
+    takes_all_queries = False
+    nanoseconds_per_axis = 1.2
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         # Every pair costs a trip to memory here, so it pays to prune for each query point by itself.
-        return 1, BLOCK if candidates.k <= BLOCK // 4 else 2 * BLOCK
+        return 1, _width(candidates)
 
-    def sweep(self, candidates: Candidates, queries: Queries, elements: int) -> Sweep:
-        kind = {"sum": _Sum, "gaussian": _Sum, "largest": _Largest, "nearest": _Nearest}[candidates.reduction]
-        return kind(candidates, queries, self.tile_shape(candidates)[1], elements)
+    def sweep(self, candidates: Candidates, queries: Queries, workers: Workers) -> Sweep:
+        return start_sweep(candidates, queries, workers)
+
+
+def start_sweep(candidates: Candidates, queries: Queries, workers: Workers) -> "PairSweep":
+    kind = {"sum": _Sum, "gaussian": _Sum, "largest": _Largest, "nearest": _Nearest}[candidates.reduction]
+    return kind(candidates, queries, _width(candidates), workers.elements)
+
+
+def _width(candidates: Candidates) -> int:
+    return BLOCK if candidates.k <= BLOCK // 4 else 2 * BLOCK
 
 
 @dataclass(frozen=True)
@@ -44,38 +56,38 @@ class Pairs:
     measures: Array
 
 
-class _Sweep:
+class PairSweep:
     def __init__(self, candidates: Candidates, queries: Queries, width: int, elements: int) -> None:
         self.candidates, self.queries, self.width, self.elements = candidates, queries, width, elements
         self.xp, self.bound = namespace(queries.bound), queries.bound
         self.size: int = queries.bound.shape[0]
         self.start()
 
-    def absorb(self, tiles: Tiles) -> None:
+    def absorb(self, batches: Iterable[Tiles]) -> None:
         step = max(1, 2 * self.elements // (self.width * max(2, self.candidates.index.axes)))
-        total = tiles.queries.shape[0]
-        for start in range(0, total, step):
-            checkpoint()
-            part = slice(start, min(start + step, total))
-            self.reduce(self.pairs_of(tiles.queries[part], tiles.candidates[part]))
+        for tiles in batches:
+            total = tiles.queries.shape[0]
+            for start in range(0, total, step):
+                checkpoint()
+                part = slice(start, min(start + step, total))
+                self.reduce(self.pairs_of(tiles.queries[part], tiles.candidates[part]))
 
     def pairs_of(self, queries: Array, nodes: Array) -> Pairs:
         xp, index = self.xp, self.candidates.index
         here = take(self.queries.index.coordinates, queries + self.queries.start)
         there = take(xp.reshape(index.coordinates, (index.axes, -1, self.width)), nodes, axis=1)
         measures = self.candidates.metric.measure(here[:, :, None], there)
-        keys = take(xp.reshape(self.candidates.keys, (-1, self.width)), nodes, axis=0)
-        admitted = rules.admits(
-            keys, self.queries.own[queries][:, None], self.queries.limit[queries][:, None]
-        )
-        found = indices_of(self.counting(queries, measures, admitted))
+        found = indices_of(self.near(queries, nodes, measures))
         tile = found >> (self.width.bit_length() - 1)
         return Pairs(
             queries[tile], nodes[tile] * self.width + (found & (self.width - 1)), flat(measures)[found]
         )
 
-    def counting(self, queries: Array, measures: Array, admitted: Array) -> Array:
-        return admitted & (measures <= self.bound[queries][:, None])
+    def near(self, queries: Array, nodes: Array, measures: Array) -> Array:
+        return measures <= self.bound[queries][:, None]
+
+    def admitted(self, queries: Array, keys: Array) -> Array:
+        return rules.admits(keys, take(self.queries.own, queries), take(self.queries.limit, queries))
 
     def start(self) -> None:
         raise NotImplementedError
@@ -87,7 +99,7 @@ class _Sweep:
         raise NotImplementedError
 
 
-class _Sum(_Sweep):
+class _Sum(PairSweep):
     def start(self) -> None:
         integer = widest("int", self.bound)
         # Without 64-bit integers, further 32-bit digits keep what truncating each term would lose.
@@ -101,6 +113,9 @@ class _Sum(_Sweep):
         if self.candidates.reduction == "gaussian":
             sharpness = self.queries.sharpness[pairs.queries]
             terms = rules.gaussian(pairs.measures, sharpness, self.candidates.metric.kind) * terms
+        terms = terms * cast(
+            self.admitted(pairs.queries, self.candidates.keys[pairs.candidates]), terms.dtype
+        )
         for place, digit in enumerate(self.digits):
             if place:
                 terms = (terms - self.xp.floor(terms)) * self.base
@@ -111,18 +126,20 @@ class _Sum(_Sweep):
         return [sum(cast(digit, real) / self.base**place for place, digit in enumerate(self.digits))]
 
 
-class _Largest(_Sweep):
+class _Largest(PairSweep):
     def start(self) -> None:
         self.largest = full(self.size, -1, self.candidates.values)
 
     def reduce(self, pairs: Pairs) -> None:
-        self.largest = scatter("max", self.largest, pairs.queries, self.candidates.values[pairs.candidates])
+        admitted = self.admitted(pairs.queries, self.candidates.keys[pairs.candidates])
+        values = self.xp.where(admitted, self.candidates.values[pairs.candidates], asarray(-1, self.largest))
+        self.largest = scatter("max", self.largest, pairs.queries, values)
 
     def result(self) -> list[Array]:
         return [self.largest]
 
 
-class _Nearest(_Sweep):
+class _Nearest(PairSweep):
     """Keeps the k best of each query side by side in flat arrays."""
 
     def start(self) -> None:
@@ -130,34 +147,42 @@ class _Nearest(_Sweep):
         self.lengths = full(self.size * self.k, math.inf, self.bound)
         self.keys = full(self.size * self.k, NO_KEY, self.candidates.keys)
 
-    def counting(self, queries: Array, measures: Array, admitted: Array) -> Array:
-        xp, bound = self.xp, self.bound[queries]
-        admitted = admitted & (measures > self.queries.floor[queries][:, None])
-        if self.k <= self.width:
-            # No more than k of a tile can matter, and selecting them is cheaper than sorting the rest.
-            kth = kth_smallest(xp.where(admitted, measures, asarray(math.inf, measures)), self.k - 1)
-            bound = xp.minimum(bound, self.bound_for(rules.length_of(kth, self.candidates.metric.kind)))
-        return admitted & (measures <= bound[:, None])
+    def near(self, queries: Array, nodes: Array, measures: Array) -> Array:
+        xp = self.xp
+        keys = take(xp.reshape(self.candidates.keys, (-1, self.width)), nodes, axis=0)
+        near = super().near(queries, nodes, measures) & self.admitted(queries[:, None], keys)
+        near = near & (measures > self.queries.floor[queries][:, None])
+        if int(xp.count_nonzero(near)) <= (self.k + 2) * queries.shape[0]:
+            return near
+        # No more than k of a tile can matter, and selecting them is cheaper than sorting the rest.
+        kth = kth_smallest(xp.where(near, measures, asarray(math.inf, measures)), self.k - 1)
+        return near & (measures <= self.bound_for(rules.length_of(kth, self.candidates.metric.kind))[:, None])
 
     def reduce(self, pairs: Pairs) -> None:
         if not pairs.queries.shape[0]:
             return
         xp, k = self.xp, self.k
-        touched = xp.unique_values(pairs.queries)
-        slots = flat(xp.sort(touched)[:, None] * k + arange(k, touched))
-        owners = xp.concat([slots // k, pairs.queries])
+        touched = xp.sort(pairs.queries[indices_of(run_starts(pairs.queries))], stable=False)
+        touched = touched[indices_of(run_starts(touched))]
+        slots = flat(touched[:, None] * k + arange(k, touched))
+        held = slots[indices_of(self.keys[slots] != NO_KEY)]
+        owners = xp.concat([held // k, pairs.queries])
         lengths = xp.concat(
-            [self.lengths[slots], rules.length_of(pairs.measures, self.candidates.metric.kind)]
+            [self.lengths[held], rules.length_of(pairs.measures, self.candidates.metric.kind)]
         )
-        keys = xp.concat([self.keys[slots], self.candidates.keys[pairs.candidates]])
-        order = lexsort(owners, lengths, keys)
-        best = order[flat(indices_of(run_starts(owners[order]))[:, None] + arange(k, order))]
+        keys = xp.concat([self.keys[held], self.candidates.keys[pairs.candidates]])
+        order = lexsort(owners, lengths, keys) if self.candidates.keyed else lexsort(owners, lengths)
+        owners, starts = owners[order], run_starts(owners[order])
+        place = arange(order.shape[0], order) - indices_of(starts)[running_count(starts) - 1]
+        kept = indices_of(place < k)
+        slots, best = owners[kept] * k + place[kept], order[kept]
         self.lengths = scatter("set", self.lengths, slots, lengths[best])
         self.keys = scatter("set", self.keys, slots, keys[best])
-        self.bound = scatter("min", self.bound, slots[::k] // k, self.bound_for(lengths[best[k - 1 :: k]]))
+        self.bound = scatter("min", self.bound, touched, self.bound_for(self.lengths[touched * k + (k - 1)]))
 
     def bound_for(self, length: Array) -> Array:
         return rules.measure_of(length, self.candidates.metric.kind)
 
     def result(self) -> list[Array]:
-        return [self.xp.reshape(best, (self.size, self.k)).T for best in (self.lengths, self.keys)]
+        kept = [self.lengths, self.keys] if self.candidates.keyed else [self.lengths]
+        return [self.xp.reshape(best, (self.size, self.k)).T for best in kept]

@@ -3,11 +3,13 @@
 A candidate counts for a query if their measure is at most the query's `bound` and `rules.admits` its key.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from ..arrays import Array
-from ..geometry.index import Index
+from ..arrays import Array, coarsen
+from ..arrays.workers import Workers
+from ..geometry.index import BLOCK, Index
 from ..geometry.metrics import Metric
 
 NO_KEY = 2**31 - 1
@@ -30,10 +32,18 @@ class Candidates:
     metric: Metric
     index: Index
     keys: Array
-    block_keys: Array
-    """The lowest key of each block."""
     values: Array
     k: int
+    keyed: bool
+    """Whether the keys of the nearest are wanted. Their lengths alone are quicker to keep."""
+    _lowest: dict[int, Array] = field(default_factory=dict)
+
+    def lowest_keys(self, size: int) -> Array:
+        """Return the lowest key of each node of a size, from a block up."""
+        if size not in self._lowest:
+            finer, step = (self.keys, size) if size == BLOCK else (self.lowest_keys(BLOCK), size // BLOCK)
+            self._lowest[size] = coarsen("min", finer, step)
+        return self._lowest[size]
 
 
 @dataclass(frozen=True)
@@ -65,18 +75,25 @@ class Sweep(Protocol):
     bound: Array
     """Each query's bound. A search for the nearest tightens it, and the caller may too."""
 
-    def absorb(self, tiles: Tiles) -> None: ...
+    def absorb(self, batches: Iterable[Tiles]) -> None: ...
 
     def result(self) -> list[Array]:
-        """Return one `(queries,)` array, or for "nearest" the lengths and the keys, `(k, queries)` each."""
+        """Return one `(queries,)` array, or for "nearest" the lengths and any keys, `(k, queries)` each."""
 
 
 class Engine(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def takes_all_queries(self) -> bool:
+        """Whether one sweep takes all queries and uses the threads itself, or each thread runs a sweep."""
+
+    @property
+    def nanoseconds_per_axis(self) -> float:
+        """What one axis of one pair costs, roughly."""
+
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         """Return the sizes of a tile's query node and candidate node."""
 
-    def sweep(self, candidates: Candidates, queries: Queries, elements: int) -> Sweep:
-        """Start a reduction whose temporaries have about `elements` entries."""
+    def sweep(self, candidates: Candidates, queries: Queries, workers: Workers) -> Sweep: ...

@@ -20,6 +20,7 @@ _OPERATORS: dict[type, str] = {
     ast.BitOr: "|",
     ast.And: "&&",
     ast.Not: "!",
+    ast.Invert: "~",
     ast.USub: "-",
     ast.Lt: "<",
     ast.LtE: "<=",
@@ -70,8 +71,8 @@ class _Translator:
                 declared.add(name)
             case ast.Return(ast.expr() as value):
                 yield f"return {self.expression(value)};"
-            case ast.Continue():
-                yield "continue;"
+            case ast.Break() | ast.Continue():
+                yield f"{ast.unparse(node)};"
             case ast.If(test, body, []):
                 yield from self.block(f"if ({self.expression(test)})", body, declared)
             case ast.While(test, body, []):

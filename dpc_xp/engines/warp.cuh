@@ -7,7 +7,9 @@ __device__ __forceinline__ real infinity() { return __int_as_float(0x7f800000); 
 __device__ __forceinline__ unsigned ballot(bool mask) { return __ballot_sync(ALL_LANES, mask); }
 __device__ __forceinline__ bool lanes_in(unsigned bits) { return (bits >> lane()) & 1; }
 __device__ __forceinline__ int first_lane(unsigned bits) { return __ffs(bits) - 1; }
+__device__ __forceinline__ int count_lanes(unsigned bits) { return __popc(bits); }
 
+template <class T> __device__ __forceinline__ T lane_at(T x, int lane) { return __shfl_sync(ALL_LANES, x, lane); }
 template <class T> __device__ __forceinline__ long long to_integer(T x) { return (long long)x; }
 template <class T> __device__ __forceinline__ T load(const T* array, long long at) { return array[at + lane()]; }
 template <class T> __device__ __forceinline__ void store(T* array, long long at, T x) { array[at + lane()] = x; }

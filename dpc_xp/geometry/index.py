@@ -5,8 +5,8 @@ A *node* of size s, a power of two, is the points from i·s up to (i + 1)·s. Th
 
 from functools import cached_property
 
-from ..arrays import Array, arange, coarsen, flat, namespace, pad, rough_argsort, take
-from ..arrays.workers import Workers
+from ..arrays import Array, cast, coarsen, contiguous, flat, namespace
+from .products import squared_norms
 
 BLOCK = 32
 """The smallest node: one CUDA warp, or a few of a CPU's vector registers."""
@@ -17,13 +17,13 @@ GROUP = BLOCK * BLOCK
 class Index:
     """Points in spatial order. Point i here was point `order[i]` of the input."""
 
-    def __init__(self, coordinates: Array, order: Array) -> None:
-        self.order = order
+    def __init__(self, coordinates: Array, order: Array, by_pivots: bool) -> None:
+        self.order, self.by_pivots = order, by_pivots
         self.size: int = order.shape[0]
-        self.coordinates = pad(coordinates, GROUP)
+        self.coordinates = coordinates
         """Shape `(axes, size rounded up to whole groups)`. The padding repeats the last point."""
-        blocks = coarsen("min", self.coordinates, BLOCK), coarsen("max", self.coordinates, BLOCK)
-        self._boxes = {1: (self.coordinates, self.coordinates), BLOCK: blocks}
+        self._boxes = {1: (coordinates, coordinates)}
+        self.boxes(BLOCK)  # Before several threads ask at once.
 
     @property
     def axes(self) -> int:
@@ -35,8 +35,9 @@ class Index:
     def boxes(self, size: int) -> tuple[Array, Array]:
         """Return the low and the high corners, `(axes, nodes)` each, of the nodes of one size."""
         if size not in self._boxes:
-            low, high = self._boxes[BLOCK]
-            self._boxes[size] = coarsen("min", low, size // BLOCK), coarsen("max", high, size // BLOCK)
+            finer = 1 if size == BLOCK else BLOCK
+            low, high = self.boxes(finer)
+            self._boxes[size] = coarsen("min", low, size // finer), coarsen("max", high, size // finer)
         return self._boxes[size]
 
     @cached_property
@@ -50,49 +51,26 @@ class Index:
         low, high = self.boxes(BLOCK)
         return interleave(self.coordinates), interleave(low), interleave(high)
 
+    @cached_property
+    def rows(self) -> Array:
+        """The coordinates as `(points, axes)`, for matrix products."""
+        return contiguous(self.coordinates.T)
 
-def build_index(coordinates: Array, workers: Workers) -> Index:
-    """Sort the points along their widest axis, cut them into equal nodes, and do likewise in each node."""
-    xp, (axes, n) = namespace(coordinates), coordinates.shape
-    # The last node of a level is short, so its line of descendants is followed here, one at a time.
-    rest, size = (coordinates, arange(n, coordinates)), 1 << (n - 1).bit_length()
-    whole_nodes = []
-    while size > BLOCK and rest[1].shape[0]:
-        count, size = rest[1].shape[0], _child_size(size, axes)
-        if count < size:
-            continue
-        coordinates, order = _sort_nodes(*rest, count)
-        whole = count - count % size
-        step = max(size, workers.slice_length(n))
-        for start in range(0, whole, step):
-            part = slice(start, min(start + step, whole))
-            whole_nodes.append((coordinates[:, part], order[part], size))
-        rest = coordinates[:, whole:], order[whole:]
-    parts = [*workers.map(lambda node: _sort_down(*node), whole_nodes, "index"), rest]
-    padding = xp.broadcast_to(
-        [part for part, order in parts if order.shape[0]][-1][:, -1:], (axes, -n % GROUP)
-    )
-    coordinates = xp.concat([*(part for part, _ in parts), padding], axis=1)
-    return Index(coordinates, xp.concat([order for _, order in parts]))
+    @cached_property
+    def balls(self) -> tuple[Array, Array]:
+        """Two Euclidean balls that cover each block: centres, `(2·blocks, axes)`, and radii.
 
+        A block that straddles two clusters has one at each end, and would make a single ball huge.
+        """
+        xp = namespace(self.rows)
+        blocks = xp.reshape(self.rows, (-1, BLOCK, self.axes))
 
-def _child_size(size: int, axes: int) -> int:
-    """Cut into many slabs at once while enough later cuts remain to make the blocks compact again."""
-    halvings_left = (size // BLOCK).bit_length() - 1
-    return size >> min(4, -(-halvings_left // axes))
+        def squares_to(points: Array) -> Array:
+            return xp.stack([squared_norms(blocks[:, at, :] - points) for at in range(BLOCK)], axis=1)
 
-
-def _sort_down(coordinates: Array, order: Array, size: int) -> tuple[Array, Array]:
-    while size > BLOCK:
-        coordinates, order = _sort_nodes(coordinates, order, size)
-        size = _child_size(size, coordinates.shape[0])
-    return coordinates, order
-
-
-def _sort_nodes(coordinates: Array, order: Array, size: int) -> tuple[Array, Array]:
-    """Sort each run of `size` points along its own widest axis."""
-    xp, nodes = namespace(coordinates), order.shape[0] // size
-    widths = coarsen("max", coordinates, size) - coarsen("min", coordinates, size)
-    rows = xp.argmax(widths, axis=0) * nodes + arange(nodes, order)
-    shuffle = rough_argsort(take(xp.reshape(coordinates, (-1, size)), rows, axis=0))
-    return take(coordinates, shuffle), order[shuffle]
+        lean = squares_to(blocks[:, 0, :]) - squares_to(blocks[:, -1, :])
+        centres, radii = [], []
+        for members in (cast(side, lean.dtype) for side in (lean <= 0, lean >= 0)):
+            centres.append((members[:, None, :] @ blocks)[:, 0, :] / xp.sum(members, axis=1, keepdims=True))
+            radii.append(xp.sqrt(xp.max(squares_to(centres[-1]) * members, axis=1)))
+        return xp.reshape(xp.stack(centres, axis=1), (-1, self.axes)), flat(xp.stack(radii, axis=1))

@@ -140,8 +140,8 @@ class _Pairs:
         """List pairs in (low, high]. Return the rank-th length, and the length up to which none is missing."""
         like, n = self.search.index.coordinates, self.clouds.n_points
         xp = namespace(like)
-        lengths, _ = self.search.nearest(
-            LISTED, arange(n, like), floor=self.bound(low, where), bound=self.bound(high, where)
+        (lengths,) = self.search.nearest(
+            LISTED, arange(n, like), floor=self.bound(low, where), bound=self.bound(high, where), keyed=False
         )
         complete = self.clouds.smallest(lengths[-1, :])
         found = indices_of(xp.isfinite(lengths))

@@ -42,14 +42,15 @@ def find_peaks(points: Points, rho: Array, neighbours: Neighbours | None = None)
     rank, roots = cast(invert(order), xp.int32), order[asarray(clouds.starts, order)]
     limit = scatter("set", xp.asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
 
+    # Most points have a denser one close by. The others, the local peaks, are regrouped for a wider search.
     if neighbours is None:
-        length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit))
+        length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit, bound="nearby"))
     else:
         length, above = nearest_denser_neighbour(points, neighbours, rank)
-        rest = indices_of((above == NO_KEY) & (limit > 0))
-        if rest.shape[0]:
-            far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
-            length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
+    rest = indices_of((above == NO_KEY) & (limit > 0))
+    if rest.shape[0]:
+        far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
+        length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
 
     parent = scatter("set", take(order, minimum(above, points.size - 1)), roots, full(roots.shape, -1, order))
     length = scatter("set", length, roots, _farthest(points, roots))

@@ -1,6 +1,5 @@
 """ρ: the paper's two kernels, the density from nearest neighbours, and the choice among them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -96,7 +95,7 @@ def knn_density(points: Points, n_neighbors: int) -> tuple[Array, Neighbours | N
     xp, weight, k = namespace(points.weight), points.weight, usable(points, n_neighbors)
     ragged = points.clouds.sizes.min() <= k
 
-    def density(part: slice, lengths: Array, find: Callable[[], Array]) -> list[Array]:
+    def density(part: slice, lengths: Array, neighbours: Array) -> list[Array]:
         found, present = k, None
         if ragged:
             present = xp.isfinite(lengths)
@@ -109,15 +108,15 @@ def knn_density(points: Points, n_neighbors: int) -> tuple[Array, Neighbours | N
             radius = xp.where(asarray(found, radius) > 0, radius, xp.ones_like(radius))
         if points.copies is None:
             return [1 / radius]
-        others = take(weight, find())
+        others = take(weight, neighbours)
         others = others if present is None else xp.where(present, others, xp.zeros_like(others))
         return [(weight[part] + fold(xp.add, others)) / (found + 1) / radius]
 
     if points.search.index.axes < KEEP_LISTS_FROM_AXES:
-        return condense_neighbours(points, k, density)[0], None
+        return condense_neighbours(points, k, density, identify=points.copies is not None)[0], None
     lists = nearest_neighbours(points, k)
     rho = points.workers.each(
-        lambda part: density(part, lists.lengths[:, part], lambda: lists.points[:, part])[0], points.size, k
+        lambda part: density(part, lists.lengths[:, part], lists.points[:, part])[0], points.size, k
     )
     return rho, lists
 

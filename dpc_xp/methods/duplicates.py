@@ -68,4 +68,4 @@ def _fingerprints(X: Array, cloud: Array | None, workers: Workers) -> Array:
         prints = fold(xp.add, cast(X[part, :], real).T * factors - origin)
         return prints if cloud is None else prints * (1 + cast(cloud[part], real) / (math.pi * n)) / 2
 
-    return workers.each(project, n, d)
+    return workers.each(project, n, -(-d // 4))

@@ -1,7 +1,6 @@
 """The border of each cluster, and its halo: the points less dense than the border is at its densest."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -25,8 +24,7 @@ def crossing_density(points: Points, peaks: Peaks, density: Density, label: Arra
         rival = points.search.largest_within(bound_below(points, density.dc), kinds, standing)
     if not has_dc.all():
 
-        def densest_rival(part: slice, _: Array, find: Callable[[], Array]) -> list[Array]:
-            neighbours = find()
+        def densest_rival(part: slice, _: Array, neighbours: Array) -> list[Array]:
             theirs = take(label, neighbours)
             foreign = (theirs != label[part]) & (theirs >= 0)
             return [xp.max(xp.where(foreign, take(standing, neighbours), asarray(-1, standing)), axis=0)]

@@ -18,30 +18,29 @@ class Neighbours:
 
 
 def condense_neighbours(
-    points: Points, k: int, condense: Callable[[slice, Array, Callable[[], Array]], Sequence[Array]]
+    points: Points, k: int, condense: Callable[[slice, Array, Array], Sequence[Array]], identify: bool = True
 ) -> list[Array]:
-    """Join what `condense` makes of each slice's lengths, so that the lists need not all be kept.
+    """Join what `condense` makes of each slice's lengths and neighbours, so that the lists need not be kept.
 
-    Its third argument looks up the neighbours themselves.
+    Unless asked to `identify` the neighbours, it is given None for them.
     """
     xp, ragged = namespace(points.row), points.clouds.sizes.min() <= k
 
-    def finish(part: slice, lengths: Array, rows: Array) -> Sequence[Array]:
-        def neighbours() -> Array:
-            if not ragged:
-                return take(points.of_row, rows)
-            found = take(points.of_row, minimum(rows, points.of_row.shape[0] - 1))
-            return xp.where(rows == NO_KEY, arange(rows.shape[1], found) + part.start, found)
+    def finish(part: slice, lengths: Array, rows: Array = None) -> Sequence[Array]:
+        if rows is None or not ragged:
+            return condense(part, lengths, None if rows is None else take(points.of_row, rows))
+        found = take(points.of_row, minimum(rows, points.of_row.shape[0] - 1))
+        return condense(
+            part, lengths, xp.where(rows == NO_KEY, arange(rows.shape[1], found) + part.start, found)
+        )
 
-        return condense(part, lengths, neighbours)
-
-    return points.search.nearest(k, points.row, finish=finish)
+    return points.search.nearest(k, points.row, keyed=identify, finish=finish)
 
 
 def nearest_neighbours(points: Points, k: int) -> Neighbours:
     int32 = namespace(points.row).int32
     return Neighbours(
-        *condense_neighbours(points, k, lambda _, lengths, find: (lengths, cast(find(), int32)))
+        *condense_neighbours(points, k, lambda _, lengths, found: (lengths, cast(found, int32)))
     )
 
 

@@ -1,7 +1,7 @@
 """From rows to points: identical rows merge, weightless rows drop out, and the rest are indexed."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..arrays import (
     Array,
@@ -21,7 +21,6 @@ from ..arrays import (
 )
 from ..arrays.workers import Workers
 from ..engines.seam import Engine
-from ..geometry.index import build_index
 from ..geometry.metrics import Metric, Precomputed
 from ..neighbours.search import Search
 from .clouds import Clouds
@@ -96,16 +95,19 @@ def distinct_points(rows: Rows, metric: Metric, engine: Engine, workers: Workers
         first = _first_at_no_distance(metric, X, workers)
     else:
         first = first_copies(X, rows.cloud, workers)
+    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=rows.n_clouds > 1)
     one = asarray(1, X, widest("float", X))
 
     if first is None and rows.weight is None:
-        index = build_index(metric.embed(X, rows.cloud), workers)
+        search = search_over(metric.embed(X, rows.cloud))
+        index = search.index
         row, weight, copies = index.order, xp.broadcast_to(one, (index.size,)), None
         of_row = by_row = invert(row)
     else:
         stand_in = _stand_ins(arange(X.shape[0], X) if first is None else first, rows)
         chosen = indices_of(stand_in == arange(X.shape[0], X))
-        index = build_index(rows.coordinates(metric, chosen), workers)
+        search = search_over(rows.coordinates(metric, chosen))
+        index = search.index
         row, by_row = chosen[index.order], invert(index.order)
         # The extra last entry serves the rows whose stand-in is −1.
         of_row = scatter("set", full(X.shape[0] + 1, -1, row), chosen, by_row)[stand_in]
@@ -117,7 +119,7 @@ def distinct_points(rows: Rows, metric: Metric, engine: Engine, workers: Workers
             weight = exact_totals(rows.weight[counted], of_row[counted], index.size)
 
     clouds = Clouds(rows.n_clouds, index.size, None if rows.cloud is None else rows.cloud[row])
-    return Points(rows, Search(index, metric, engine, workers), clouds, row, by_row, of_row, weight, copies)
+    return Points(rows, search, clouds, row, by_row, of_row, weight, copies)
 
 
 def _stand_ins(first: Array, rows: Rows) -> Array:
