@@ -6,10 +6,11 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import array_api_compat as compat
+import numpy as np
 
 from . import inputs
-from .arrays import Array, arange, asarray, cast, full, indices_of, namespace, scatter, take
-from .arrays.devices import Origin, move, on_device_of
+from .arrays import Array, arange, asarray, cast, full, indices_of, namespace, scatter, take, to_host
+from .arrays.devices import Origin, as_array, move, on_device_of
 from .geometry.metrics import Precomputed
 from .methods.delta import Peaks
 from .methods.points import Points
@@ -57,6 +58,33 @@ class Fitted:
         """Return the rows that stand for the given points, counted within their clouds."""
         rows = self.points.row[points]
         return rows if self.points.clouds.count == 1 else rows % self.points.rows.per_cloud
+
+    def points_of(self, centers: Any) -> Array:
+        """Check rows chosen by hand, and return their points."""
+        points, batched = self.points, self.origin.batched
+        rows, n = to_host(as_array(centers)), points.rows.per_cloud
+        if (
+            rows.dtype.kind not in "iu"
+            or not rows.size
+            or rows.shape[:-1] != (points.clouds.count,) * batched
+            or not rows.ndim
+        ):
+            raise ValueError(f"centers={rows} must list row numbers{', one list a cloud' * batched}.")
+        rows = rows.astype(np.int64).reshape(points.clouds.count, -1)
+        if (outside := (rows < -batched) | (rows >= n)).any():
+            raise ValueError(f"centers holds {rows[outside][0]}, but the rows run from 0 to {n - 1}.")
+        rows = (rows + np.arange(len(rows))[:, None] * n)[rows >= 0]
+        chosen = to_host(points.of_row[asarray(rows, points.row)])
+        if (chosen < 0).any():
+            raise ValueError(
+                f"centers holds row {rows[chosen < 0][0] % n}, which has weight 0; choose another."
+            )
+        if (counts := np.unique_counts(chosen)).counts.max(initial=1) > 1:
+            same = rows[chosen == counts.values[counts.counts.argmax()]] % n
+            raise ValueError(
+                f"centers holds the rows {same.tolist()}, which are one point; keep one of them."
+            )
+        return asarray(chosen, points.row)
 
     def delta(self) -> Array:
         host, followers, distance = self._hosts

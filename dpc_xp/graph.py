@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, asarray, to_host
-from .arrays.devices import Origin, as_array, on_device_of
+from .arrays import Array, to_host
+from .arrays.devices import Origin, on_device_of
 from .clusters import PeakClusters
 from .fitted import Fitted, on_own_device
 from .methods import centers as choose
@@ -196,32 +196,8 @@ class DecisionGraph:
         return f"<DecisionGraph: {points.size:,} distinct points, {kinds} density, {self.engine} engine>"
 
     def _points_of(self, centers: Any) -> Array:
-        """Check rows chosen by hand, and return their points."""
-        points, batched = self._fitted.points, self._fitted.origin.batched
-        rows, n = to_host(as_array(centers)), points.rows.per_cloud
-        if (
-            rows.dtype.kind not in "iu"
-            or not rows.size
-            or rows.shape[:-1] != (points.clouds.count,) * batched
-            or not rows.ndim
-        ):
-            raise ValueError(f"centers={rows} must list row numbers{', one list a cloud' * batched}.")
-        rows = rows.astype(np.int64).reshape(points.clouds.count, -1)
-        if (outside := (rows < -batched) | (rows >= n)).any():
-            raise ValueError(f"centers holds {rows[outside][0]}, but the rows run from 0 to {n - 1}.")
-        rows = (rows + np.arange(len(rows))[:, None] * n)[rows >= 0]
-        chosen = to_host(points.of_row[asarray(rows, points.row)])
-        if (chosen < 0).any():
-            raise ValueError(
-                f"centers holds row {rows[chosen < 0][0] % n}, which has weight 0; choose another."
-            )
-        if (counts := np.unique_counts(chosen)).counts.max(initial=1) > 1:
-            same = rows[chosen == counts.values[counts.counts.argmax()]] % n
-            raise ValueError(
-                f"centers holds the rows {same.tolist()}, which are one point; keep one of them."
-            )
-        roots = self._fitted.peaks.roots
-        if (missing := ~np.isin(to_host(roots), chosen)).any():
+        chosen, roots = self._fitted.points_of(centers), self._fitted.peaks.roots
+        if (missing := ~np.isin(to_host(roots), to_host(chosen))).any():
             root = to_host(self._fitted.row_numbers(roots))[missing][0]
             raise ValueError(f"centers must hold the root, row {root}: no point is denser. Add it.")
-        return asarray(chosen, points.row)
+        return chosen

@@ -12,7 +12,7 @@ from .arrays.devices import Origin, free_memory, memory_of
 from .arrays.workers import Workers
 from .engines import choose_engine
 from .geometry import rules
-from .geometry.metrics import Metric, Precomputed, metric_for
+from .geometry.metrics import Metric, Precomputed, metric_for, min_max_metric
 from .methods.points import Points, Rows, distinct_points
 from .options import SearchOptions
 
@@ -20,7 +20,7 @@ CPU_MEMORY = 2**29
 
 
 def prepare(
-    X: Any, options: SearchOptions, sample_weight: Any = None, rho: Any = None, *, batches: bool = False
+    X: Any, options: SearchOptions, sample_weight: Any = None, rho: Any = None, *, batches: bool = False, min_max: bool = False
 ) -> tuple[Points, Origin]:
     """Check the input, choose the engine, and merge and index the rows."""
     X, precomputed = inputs.as_floats("X", X), options.metric == "precomputed"
@@ -35,7 +35,7 @@ def prepare(
     else:
         shape = tuple(X.shape[:-1])
         X = namespace(X).reshape(X, (-1, X.shape[-1]))
-        metric = _measure_rows(X, shape, options)
+        metric = _measure_rows(X, shape, options, min_max)
     weight = inputs.per_row("sample_weight", sample_weight, X, shape)
     if weight is not None:
         inputs.check_weights(weight, shape)
@@ -54,8 +54,10 @@ def _workers(X: Array, options: SearchOptions) -> Workers:
     return Workers(threads, memory, on_cpu, options.progress)
 
 
-def _measure_rows(X: Array, shape: tuple[int, ...], options: SearchOptions) -> Metric:
+def _measure_rows(X: Array, shape: tuple[int, ...], options: SearchOptions, min_max: bool) -> Metric:
     magnitude = inputs.check_coordinates(X, options.metric, shape)
+    if min_max:
+        return min_max_metric(options.metric, X)
     if options.metric not in ("cosine", "haversine"):
         inputs.check_dynamic_range(X, magnitude)
     return metric_for(options.metric, X, magnitude, inputs.periods(options.period, X.shape[1]))

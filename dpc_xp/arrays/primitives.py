@@ -6,7 +6,7 @@ import array_api_compat as compat
 import array_api_extra as xpx
 import numpy as np
 
-from .basics import Array, HostArray, arange, cast, flat, full, namespace, pad
+from .basics import Array, HostArray, arange, cast, flat, full, indices_of, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
 _CACHED = 2**15
@@ -80,8 +80,26 @@ def run_starts(ordered: Array) -> Array:
     return xp.concat([full(min(1, ordered.shape[0]), True, ordered, xp.bool), ordered[1:] != ordered[:-1]])
 
 
+def distinct(x: Array) -> Array:
+    """Return the different values of a 1-D array, in order."""
+    ordered = namespace(x).sort(x, stable=False)
+    return ordered[indices_of(run_starts(ordered))]
+
+
+def ranges(starts: Array, counts: Array) -> tuple[Array, Array]:
+    """Join `range(start, start + count)` for all entries. Also returns the entry that each came from."""
+    xp = namespace(starts)
+    owner = xp.repeat(arange(starts.shape[0], starts), counts) if compat.is_numpy_array(starts) else None
+    ends = xp.cumulative_sum(counts)
+    place = arange(int(ends[-1]) if ends.shape[0] else 0, starts)
+    owner = xp.searchsorted(ends, cast(place, ends.dtype), side="right") if owner is None else owner
+    return (starts + counts - ends)[owner] + place, owner
+
+
 def kth_smallest(x: Array, k: int) -> Array:
     """Return the value that sorting the last axis would put at position `k`."""
+    if k == 0:
+        return namespace(x).min(x, axis=-1)
     if compat.is_numpy_array(x):
         return np.partition(x, k, axis=-1)[..., k]
     if compat.is_torch_array(x):

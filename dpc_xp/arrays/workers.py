@@ -44,9 +44,9 @@ class Workers:
 
     @property
     def elements(self) -> int:
-        """The size of temporary arrays. A CPU wants them in its cache, a GPU as large as can be."""
+        """The size of temporary arrays. A CPU wants them in its cache, a GPU enough to fill it."""
         allowed = max(self.memory // (self.threads * BYTES_PER_ELEMENT), 1024)
-        return min(allowed, 2**17) if self.on_cpu else allowed
+        return min(allowed, 2**17 if self.on_cpu else 2**25)
 
     def slice_length(self, total: int, width: int = 1, least: int = 1) -> int:
         """Return a power of two such that slices of so many items, each `width` elements, fit in memory."""

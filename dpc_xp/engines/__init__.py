@@ -50,10 +50,10 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
     if memory == "cpu":
         from . import cpu
 
-        return FusedEngine(cpu.launch), to_host(X)
+        return FusedEngine(cpu.launch, 0.046), to_host(X)
     from . import cuda
 
-    return FusedEngine(cuda.launch), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
+    return FusedEngine(cuda.launch, 0.3), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
 
 
 def engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:

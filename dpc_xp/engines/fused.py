@@ -68,9 +68,9 @@ Launch = Callable[[Variant, kernel.Job], None]
 @dataclass(frozen=True)
 class FusedEngine:
     launch: Launch
+    nanoseconds_per_axis: float
     name = "compiled"
     takes_all_queries = False
-    nanoseconds_per_axis = 0.046
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         return kernel.TILE_BLOCKS * BLOCK, GROUP

@@ -9,6 +9,7 @@ from ..arrays import (
     arange,
     asarray,
     cast,
+    distinct,
     flat,
     full,
     indices_of,
@@ -162,8 +163,7 @@ class _Nearest(PairSweep):
         if not pairs.queries.shape[0]:
             return
         xp, k = self.xp, self.k
-        touched = xp.sort(pairs.queries[indices_of(run_starts(pairs.queries))], stable=False)
-        touched = touched[indices_of(run_starts(touched))]
+        touched = distinct(pairs.queries[indices_of(run_starts(pairs.queries))])
         slots = flat(touched[:, None] * k + arange(k, touched))
         held = slots[indices_of(self.keys[slots] != NO_KEY)]
         owners = xp.concat([held // k, pairs.queries])

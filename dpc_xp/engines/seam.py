@@ -91,7 +91,7 @@ class Engine(Protocol):
 
     @property
     def nanoseconds_per_axis(self) -> float:
-        """What one axis of one pair costs, roughly."""
+        """What one axis of one pair costs, on a scale where a matrix product costs 0.012."""
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         """Return the sizes of a tile's query node and candidate node."""

@@ -38,6 +38,8 @@ class Metric:
     """Per axis of the coordinates, scaled; infinite on open axes."""
     origin: HostArray | None = None
     """Where the periodic box starts."""
+    unit_box: tuple[Array, Array] | None = None
+    """The low corner and the sides of the box to be mapped onto [0, 1] on every axis."""
 
     @property
     def host_dtype(self) -> DType:
@@ -54,6 +56,8 @@ class Metric:
             latitude, longitude = coordinates[0, :], coordinates[1, :]
             ring = xp.cos(latitude)
             coordinates = xp.stack([ring * xp.cos(longitude), ring * xp.sin(longitude), xp.sin(latitude)])
+        elif self.unit_box is not None:
+            coordinates = (coordinates - self.unit_box[0][:, None]) / self.unit_box[1][:, None]
         else:
             coordinates = self._wrap(coordinates * self.scale)
         if cloud is None:
@@ -63,6 +67,8 @@ class Metric:
     def embed_new(self, X: Array) -> Array:
         """`embed` for rows that the metric was not set up for."""
         largest = float(np.finfo(self.host_dtype).max)
+        if self.unit_box is not None:
+            return maximum(minimum(self.embed(X), 2.0**40), -(2.0**40))
         # Seen from where squares would overflow, all points tie anyway, so such rows are drawn in.
         remote = min(math.sqrt(largest / X.shape[1]) / 4 / self.scale, float(namespace(X).finfo(X.dtype).max))
         if self.kind != rules.COSINE:
@@ -168,3 +174,11 @@ def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) 
     lowest = to_host(xp.min(X, axis=0)).astype(np.float64) * scale
     period = np.where(period < ceiling / scale, period, np.inf) * scale
     return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), lowest)
+
+
+def min_max_metric(name: str, X: Array) -> Metric:
+    """Set a metric up that measures after each column has been scaled to [0, 1]. A constant one becomes 0."""
+    xp = namespace(X)
+    low, high = xp.min(X, axis=0), xp.max(X, axis=0)
+    sides = xp.where(high > low, high - low, asarray(math.inf, low))
+    return Metric(KINDS[name], xp.finfo(X.dtype).bits, ceiling=2.0 * X.shape[1], unit_box=(low, sides))

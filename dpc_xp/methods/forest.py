@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array, HostArray, arange, namespace
+from ..arrays import Array, HostArray, arange, indices_of, namespace, scatter
 
 
 def follow(link: Array) -> Array:
@@ -30,3 +30,13 @@ def subtree_totals(parent: HostArray, values: HostArray) -> HostArray:
         jump[live] = jump[jump[live]]
         live = live[jump[live] >= 0]
     return totals
+
+
+def join_components(label: Array, a: Array, b: Array) -> Array:
+    """Merge the labels at the ends of each edge into the lowest one connected. Labels are below `len(label)`."""
+    xp, link = namespace(label), arange(label.shape[0], label)
+    while (apart := indices_of(a != b)).shape[0]:
+        a, b = a[apart], b[apart]
+        link = follow(scatter("min", link, xp.maximum(a, b), xp.minimum(a, b)))
+        a, b = link[a], link[b]
+    return link[label]
