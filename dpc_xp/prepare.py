@@ -20,7 +20,13 @@ CPU_MEMORY = 2**29
 
 
 def prepare(
-    X: Any, options: SearchOptions, sample_weight: Any = None, rho: Any = None, *, batches: bool = False, min_max: bool = False
+    X: Any,
+    options: SearchOptions,
+    sample_weight: Any = None,
+    rho: Any = None,
+    *,
+    batches: bool = False,
+    min_max: bool = False,
 ) -> tuple[Points, Origin]:
     """Check the input, choose the engine, and merge and index the rows."""
     X, precomputed = inputs.as_floats("X", X), options.metric == "precomputed"

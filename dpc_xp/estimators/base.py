@@ -43,7 +43,9 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
             self.metric, self.period, self.engine, self.working_memory, self.n_threads, self.progress
         )
 
-    def _prepare(self, X: Any, sample_weight: Any = None, rho: Any = None, min_max: bool = False) -> tuple[Points, Origin]:
+    def _prepare(
+        self, X: Any, sample_weight: Any = None, rho: Any = None, min_max: bool = False
+    ) -> tuple[Points, Origin]:
         points, origin = prepare(X, self._search_options(), sample_weight, rho, min_max=min_max)
         check_enough_points(self.n_clusters, points.size)
         return points, origin

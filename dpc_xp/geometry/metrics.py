@@ -99,15 +99,19 @@ class Metric:
         """Convert lengths to the user's units."""
         return rules.distance_of(length, self.kind) / self.scale
 
-    def length_below(self, distance: HostArray) -> HostArray:
-        """Return the greatest lengths whose distances are less than the given ones."""
+    def length_up_to(self, distance: HostArray) -> HostArray:
+        """Convert distances in the user's units to lengths."""
         if self.kind == rules.COSINE:
             length = np.sqrt(2 * distance)
         elif self.kind == rules.HAVERSINE:
             length = np.where(distance > np.pi, self.ceiling, 2 * np.sin(np.minimum(distance, np.pi) / 2))
         else:
             length = np.minimum(distance, self.ceiling / self.scale) * self.scale
-        length = np.minimum(length, self.ceiling).astype(self.host_dtype)
+        return np.minimum(length, self.ceiling).astype(self.host_dtype)
+
+    def length_below(self, distance: HostArray) -> HostArray:
+        """Return the greatest lengths whose distances are less than the given ones."""
+        length = self.length_up_to(distance)
         return np.nextafter(length, np.zeros_like(length))
 
     def measure_up_to(self, length: HostArray) -> HostArray:

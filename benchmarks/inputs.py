@@ -1,0 +1,18 @@
+"""Generated inputs for the benchmarks."""
+
+import numpy as np
+
+
+def mixture(n, d, seed=0, k=40, dtype=np.float64):
+    """Gaussian clusters with widths of 0.6 to 2 in a box of side 100. One point in twenty is uniform noise."""
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(0, 100, (k, d)).astype(dtype)
+    widths = rng.uniform(0.6, 2, (k, d)).astype(dtype)
+    X = rng.standard_normal((n, d), dtype=dtype)
+    for part in np.array_split(X, n * d // 2**20 + 1):
+        cluster = rng.integers(k, size=len(part))
+        part *= widths[cluster]
+        part += centres[cluster]
+        noise = rng.random(len(part)) < 0.05
+        part[noise] = rng.uniform(0, 100, (noise.sum(), d))
+    return X

@@ -1,0 +1,29 @@
+"""A report of what is installed, for bug reports and for checking a new machine."""
+
+import platform
+from importlib import metadata
+
+from joblib import cpu_count
+
+from .arrays.devices import gpu_problem, working_cupy
+from .engines import numba_problem
+
+_PACKAGES = "dpc_xp numpy array-api-compat array-api-extra scikit-learn numba cupy cupy-cuda12x cupy-cuda13x torch jax dask"
+
+
+def show_config() -> None:
+    """Print the versions, the engines that work here, and the devices."""
+    lines = [f"Python {platform.python_version()} on {platform.platform()}", "", "Versions"]
+    for name in _PACKAGES.split():
+        lines += [f"  {name} {found.version}" for found in metadata.distributions(name=name)][:1]
+    lines += ["", "Engines", "  portable: available"]
+    for name, problem in ("CPU", numba_problem()), ("CUDA", gpu_problem()):
+        lines.append(f"  compiled {name}: {'available' if problem is None else f'unavailable: {problem}'}")
+    lines += ["", "Devices", f"  cpu: {cpu_count()} cores"]
+    if cupy := working_cupy():
+        for number in range(cupy.cuda.runtime.getDeviceCount()):
+            card = cupy.cuda.runtime.getDeviceProperties(number)
+            lines.append(
+                f"  cuda:{number}: {card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
+            )
+    print("\n".join(lines))

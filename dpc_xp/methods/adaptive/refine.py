@@ -1,0 +1,79 @@
+"""From groups of basins to clusters of points: finer cuts, mended borders, centres and noise."""
+
+import math
+
+from ...arrays import (
+    Array,
+    arange,
+    asarray,
+    cast,
+    fold,
+    full,
+    indices_of,
+    invert,
+    lexsort,
+    namespace,
+    scatter,
+    take,
+)
+from ...geometry.elementwise import maximum
+from ..fixed_point import exact_totals
+from ..labels import Partition, assign, partition, rows_by_label
+from .landscape import FAINTEST, Landscape
+
+VOTES = 2
+NOISE_RADII = 2.0
+
+
+def split_basins(land: Landscape, tops: Array, count: int) -> Array:
+    """Label more clusters than there are basins, by also cutting the climbs that are longest in radii."""
+    steepness = scatter(
+        "set",
+        cast(land.climb, land.radius.dtype) / land.radius,
+        tops,
+        full(tops.shape, math.inf, land.radius),
+    )
+    return assign(land.peaks.parent, lexsort(-steepness, land.peaks.rank)[:count])
+
+
+def densest(land: Landscape, label: Array, count: int) -> Array:
+    rank = land.peaks.rank
+    return land.peaks.order[scatter("min", full(count, land.points.size - 1, rank), label, rank)]
+
+
+def mend_borders(land: Landscape, label: Array, count: int, longest: float) -> Array:
+    """Move each border point to the cluster that it is most strongly tied to. A cluster's densest stays."""
+    xp, lists, workers, n = namespace(label), land.neighbours, land.points.workers, land.points.size
+    k, centers = lists.lengths.shape[0], densest(land, label, count)
+
+    def vote(part: slice) -> Array:
+        seen = take(label, lists.points[:, part])
+        border = indices_of(xp.any(seen != label[part], axis=0))
+        seen, others, lengths = (
+            take(x, border) for x in (seen, lists.points[:, part], lists.lengths[:, part])
+        )
+        ties = take(land.weight, others) * land.strength(border + part.start, others, lengths)
+        ties = xp.where(lengths <= longest, ties, asarray(0, ties))
+        totals = xp.stack([fold(xp.add, ties * cast(seen == seen[at, :], ties.dtype)) for at in range(k)])
+        winner = seen[xp.argmax(totals, axis=0), arange(border.shape[0], border)]
+        winner = xp.where(xp.max(totals, axis=0) > 0, winner, label[part][border])
+        return scatter("set", xp.asarray(label[part], copy=True), border, winner)
+
+    for _ in range(VOTES if count > 1 else 0):
+        label = scatter("set", workers.each(vote, n, k // 2), centers, label[centers])
+    return label
+
+
+def largest_first(land: Landscape, label: Array, count: int, min_size: int) -> Partition:
+    """Number the clusters by falling size, and turn those of fewer than `min_size` rows into noise."""
+    centers = densest(land, label, count)
+    order = lexsort(-rows_by_label(land.points, label, count), land.peaks.rank[centers])
+    return partition(land.points, invert(order)[label], centers[order], min_size)
+
+
+def is_noise(land: Landscape, clusters: Partition) -> Array:
+    """Mark the points whose neighbourhood is over twice as wide as is typical of their cluster."""
+    group, count = clusters.label + 1, clusters.centers.shape[0] + 1
+    mass = maximum(exact_totals(land.weight, group, count), FAINTEST)
+    typical = exact_totals(land.weight * land.level, group, count) / mass
+    return (land.level < typical[group] - math.log(NOISE_RADII)) | (clusters.label < 0)

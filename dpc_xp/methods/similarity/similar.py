@@ -1,0 +1,96 @@
+"""Each point's most similar points: by distance, by shared neighbours and by likeness of density."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ...arrays import (
+    Array,
+    arange,
+    argsort,
+    asarray,
+    cast,
+    count_by,
+    flat,
+    indices_of,
+    lexsort,
+    namespace,
+    ranges,
+    run_starts,
+    scatter,
+    take,
+    to_host,
+    widest,
+)
+from ...geometry import rules
+from ..knn import Neighbours
+from ..points import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """Entries sorted by a key from 0 to n − 1."""
+
+    order: Array
+    starts: Array
+    counts: Array
+
+    @classmethod
+    def by(cls, key: Array, n: int) -> "Grouped":
+        counts = cast(count_by(key, n), widest("int", key))
+        return cls(argsort(key), namespace(key).cumulative_sum(counts) - counts, counts)
+
+    def of(self, keys: Array) -> tuple[Array, Array]:
+        """Return the entries of the given keys, and the place among `keys` that each belongs to."""
+        places, owner = ranges(self.starts[keys], self.counts[keys])
+        return self.order[places], owner
+
+
+def most_similar(points: Points, neighbours: Neighbours, nearness: Array, rho: Array) -> list[Array]:
+    """Return the K points of largest S for each point, and those S, as `(K, n)` arrays (12–18).
+
+    S(i, j) = (a·w + s/K)·r, where w is the `nearness`, s the number of shared neighbours, r the ratio of the
+    densities, and a is 2 for mutual neighbours, 1 for other neighbours and 0 for the rest.
+    """
+    xp, (k, n), integer = namespace(rho), neighbours.points.shape, widest("int", rho)
+    reverse = Grouped.by(flat(neighbours.points), n)
+    reverse = Grouped(reverse.order % n, reverse.starts, reverse.counts)
+    last_length, last_row = neighbours.lengths[-1, :], points.row[neighbours.points[-1, :]]
+
+    def task(part: slice) -> list[Array]:
+        near, size = cast(neighbours.points[:, part], integer), part.stop - part.start
+        # Point j is listed once for each neighbour that it shares with i, and once more if it is one itself.
+        sharing, through = reverse.of(flat(near))
+        own_pairs = flat(arange(size, near) * n + near)
+        pairs = xp.sort(xp.concat([through % size * n + sharing, own_pairs]), stable=False)
+        first = indices_of(run_starts(pairs))
+        listed = cast(xp.concat([first[1:], asarray([pairs.shape[0]], first)]) - first, rho.dtype)
+        pairs = pairs[first]
+        own = xp.searchsorted(pairs, own_pairs)
+
+        lengths = neighbours.lengths[:, part]
+        one_way = rules.closer(take(last_length, near), take(last_row, near), lengths, points.row[part])
+        bonus = flat(xp.where(one_way, nearness[:, part], 2 * nearness[:, part]))
+        score = scatter("set", listed / k, own, bonus + (listed[own] - 1) / k)
+        i = pairs // n
+        j = pairs - i * n
+        mine, theirs = rho[part][i], rho[j]
+        score = score * (xp.minimum(mine, theirs) / xp.maximum(mine, theirs))
+
+        # The neighbours are K candidates, so nothing below the least of them can be among the best.
+        least = xp.min(xp.reshape(score[own], (k, size)), axis=0)
+        kept = indices_of((score >= least[i]) & (j != i + part.start))
+        kept = kept[lexsort(i[kept], -score[kept], points.row[j[kept]])]
+        best = take(kept, indices_of(run_starts(i[kept])) + arange(k, kept)[:, None])
+        return [take(j, best), take(score, best)]
+
+    # Hubs make some points far dearer than others, so slices go by their number of candidates.
+    load = points.workers.each(
+        lambda part: xp.sum(take(reverse.counts, neighbours.points[:, part]), axis=0), n, k
+    )
+    share = xp.floor(xp.cumulative_sum(cast(load, rho.dtype)) / (4 * points.workers.elements))
+    longest = max(1, xp.iinfo(integer).max // n - 1)
+    edges = np.union1d(to_host(indices_of(run_starts(share))), [*range(0, n, min(longest, n)), n]).tolist()
+    parts = list(points.workers.map(task, [slice(*edge) for edge in pairwise(edges)], "similarity"))
+    return [xp.concat(column, axis=1) for column in zip(*parts, strict=True)]
