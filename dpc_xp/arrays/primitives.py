@@ -128,7 +128,7 @@ def argsort(x: Array) -> Array:
     # NumPy's stable sort is slow, except on input that is nearly in order.
     order = _packed_argsort(np.add(x, 0.0, dtype=np.float64))  # Adding zero makes −0 equal to 0.
     if x.size < 2**26 and (
-        x.dtype == np.float32 or (x.dtype.kind == "i" and -(2**26) < x.min() and x.max() < 2**26)
+        x.dtype == np.float32 or (x.dtype.kind == "i" and x.min() > -(2**26) and x.max() < 2**26)
     ):
         return order  # The positions overwrote only zeros.
     ordered = x[order]

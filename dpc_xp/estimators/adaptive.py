@@ -39,8 +39,8 @@ class AdaptiveDensityPeaks(PeaksEstimator):
     n_clusters_ : int
     center_indices_, cluster_centers_ : arrays
         The densest row of each cluster.
-    rho_ : array of shape (n,)
-        The density, as 1 over a length.
+    rho_, delta_ : arrays of shape (n,)
+        The density, as 1 over a length, and the distance to the nearest denser point.
     tree_ : MergeTree
         Read it, or cut it at another level without refitting.
     clusters_ : TreeClusters
@@ -92,5 +92,5 @@ class AdaptiveDensityPeaks(PeaksEstimator):
             tree = MergeTree(fitted, land, int(self.min_cluster_size))
             clusters = tree.cut(self.n_clusters, max_gap=self.max_gap)
             self._keep(X, clusters, is_noise(land, clusters._partition) if self.noise else None)
-            self.tree_, self.rho_ = tree, fitted.per_row(land.peaks.rho)
+            self.tree_, self.rho_, self.delta_ = tree, fitted.per_row(land.peaks.rho), fitted.delta()
         return self

@@ -60,7 +60,7 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
         self._point_labels = (
             label if noise is None else namespace(label).where(noise, asarray(-1, label), label)
         )
-        self.clusters_ = clusters
+        self.clusters_, self.engine_ = clusters, points.search.engine.name
         self.n_clusters_ = centers.shape[0]
         self.center_indices_ = clusters.centers
         self.cluster_centers_ = None

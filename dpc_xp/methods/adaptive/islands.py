@@ -10,6 +10,7 @@ def find_islands(land: Landscape, longest: float, bound: float) -> tuple[Array, 
     """Return the rank of the densest point of each point's island, and edges that hold the islands together.
 
     `bound` is the measure of `longest`. The neighbour lists alone could miss steps between dense patches.
+    An edge has the length of its step, but ends at the densest point of the patch that it reaches.
     """
     peaks, search = land.peaks, land.points.search
     island = cast(peaks.rank[cut_at(peaks.parent, land.climb > longest)], peaks.parent.dtype)

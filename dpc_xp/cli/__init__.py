@@ -1,0 +1,91 @@
+"""The `dpc-xp` command."""
+
+import argparse
+import sys
+import tempfile
+import time
+from importlib import import_module
+from pathlib import Path
+
+import array_api_compat as compat
+import numpy as np
+
+from .. import files
+from ..arrays import to_host
+from ..arrays.devices import to_device
+from . import report
+from .arguments import estimator_for, parse
+from .demo import demo_cloud
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = parse(argv)
+    try:
+        if args.demo:
+            _run_demo(args)
+        else:
+            _run(args, args.input)
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        print(f"dpc-xp: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("dpc-xp: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _run_demo(args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "demo.npy")
+        np.save(path, np.rec.fromarrays(demo_cloud().T, names="x,y,z"))
+        _run(args, path)
+
+
+def _run(args: argparse.Namespace, path: Path) -> None:
+    _check_outputs(args, path)
+    source = files.read(path)
+    named = {"sample_weight": args.weight_column, "rho": args.rho_column}
+    per_row = {argument: source.numbers([name])[:, 0] for argument, name in named.items() if name is not None}
+    columns = source.coordinate_columns(
+        args.columns, exclude=[name for name in named.values() if name is not None]
+    )
+    if args.output:
+        files.check_output(args.output, source, columns)
+    X = source.numbers(columns)
+    if args.metric == "precomputed" and len(columns) == 1 < len(X):  # A condensed matrix.
+        if args.output and args.output.suffix.lower() != ".npy":
+            raise ValueError(f"{args.output}: a condensed matrix has no rows to label; write to a .npy file")
+        X = X[:, 0]
+    X = to_device(np.radians(X) if args.degrees else X, args.device)
+
+    started = time.perf_counter()
+    model = estimator_for(args).fit(X, **per_row)
+    labels = to_host(model.labels_)
+    seconds = time.perf_counter() - started
+
+    if args.output:
+        graph = {"rho": to_host(model.rho_), "delta": to_host(model.delta_)} if args.with_graph else {}
+        files.write(args.output, source, {"label": labels} | graph, columns)
+    if args.summary:
+        files.write_table(args.summary, report.cluster_table(model, columns, args.degrees))
+    if args.plot:
+        with files.atomic(args.plot) as temporary:
+            import_module("dpc_xp.plot").save_overview(model, temporary, columns)
+    report.print_lines(
+        {"points": f"{len(labels):,}", "columns": report.describe_columns(columns)}
+        | report.describe_fit(model, args, labels)
+        | {"device": f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu", "time": f"{seconds:.2f} s"}
+    )
+
+
+def _check_outputs(args: argparse.Namespace, path: Path) -> None:
+    """Find out before the work whatever would keep a result from being written."""
+    outputs = [output for output in (args.output, args.summary, args.plot) if output]
+    if len({output.resolve() for output in outputs}) < len(outputs):
+        raise ValueError("-o, --summary and --plot name the same file; give each its own")
+    for output in outputs:
+        files.check_writable(output, [path])
+    if args.summary:
+        files.check_table_output(args.summary)
+    if args.plot:
+        import_module("dpc_xp.plot").check_picture_format(args.plot)
