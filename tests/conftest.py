@@ -1,0 +1,120 @@
+"""One fixture, `backend`, runs a test on every array library, device and engine that is present."""
+
+import os
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+os.environ["SCIPY_ARRAY_API"] = "1"  # scikit-learn's array API checks need it, before SciPy is imported.
+os.environ.setdefault("MPLBACKEND", "agg")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+import array_api_compat as compat
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import dpc_xp
+from dpc_xp.arrays import to_host, widest
+from dpc_xp.arrays.devices import gpu_problem
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=20,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# JAX compiles every operation anew for each shape, so only one test gives it the portable engine.
+BACKENDS = [
+    "numpy/cpu/portable",
+    "numpy/cpu/compiled",
+    "strict/device1/portable",
+    "strict/no_float64/portable",
+    "strict/no_x64/portable",
+    "torch/cpu/portable",
+    "torch/cpu/compiled",
+    "jax/cpu/compiled",
+    "cupy/cuda/portable",
+    "cupy/cuda/compiled",
+    "torch/cuda/portable",
+    "torch/cuda/compiled",
+    "jax/cuda/compiled",
+]
+
+
+def unavailable(reason, library):
+    """Skip, unless the script that runs the tests has promised this library or device."""
+    (pytest.fail if library in os.environ.get("DPC_XP_REQUIRE", "").split() else pytest.skip)(reason)
+
+
+@dataclass
+class Backend:
+    xp: Any
+    device: Any
+    engine: str
+
+    @classmethod
+    def named(cls, name):
+        library, device, engine = name.split("/")
+        if device == "cuda" and gpu_problem():
+            unavailable(gpu_problem(), "cuda")
+        try:
+            xp = import_module({"strict": "array_api_strict", "jax": "jax.numpy"}.get(library, library))
+        except ImportError:
+            unavailable(f"{library} is not installed", library)
+        if library == "strict":
+            device = xp.Device(device)
+        elif library == "jax":
+            try:
+                device = import_module("jax").devices(device)[0]
+            except RuntimeError:
+                pytest.skip(f"JAX has no {device} device")
+        elif library == "cupy":
+            xp, device = import_module("array_api_compat.cupy"), xp.cuda.Device()
+        elif library == "torch" and device == "cuda" and not xp.cuda.is_available():
+            unavailable("PyTorch has no CUDA device", "cuda")
+        return cls(xp, device, engine)
+
+    @property
+    def has_float64(self):
+        probe = self.xp.asarray([0], device=self.device)
+        return widest("float", probe) == self.xp.float64
+
+    def rounded(self, X):
+        """Return the values that `asarray` would hold, in NumPy."""
+        X = np.asarray(X)
+        return (
+            X
+            if self.has_float64 or X.dtype == bool
+            else X.astype(np.float32 if X.dtype.kind == "f" else np.int32)
+        )
+
+    def asarray(self, X):
+        return self.xp.asarray(self.rounded(X).copy(), device=self.device)
+
+    def host(self, x):
+        """Check that a result is where the input was, and return it in NumPy."""
+        probe = self.asarray(np.zeros(1))
+        assert type(x) is type(probe)
+        assert compat.device(x) == compat.device(probe)
+        return to_host(x)
+
+    def graph(self, X, **options):
+        return dpc_xp.decision_graph(self.asarray(X), engine=self.engine, **options)
+
+    def fit(self, estimator, X, **arrays):
+        return estimator.set_params(engine=self.engine).fit(self.asarray(X), **arrays)
+
+
+@pytest.fixture(params=BACKENDS, scope="session")
+def backend(request):
+    return Backend.named(request.param)
+
+
+@pytest.fixture(params=["portable", "compiled"], scope="session")
+def engine(request):
+    return request.param

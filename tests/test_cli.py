@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from definition import blobs, distances
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import squareform
+from sklearn.metrics import adjusted_rand_score as ari
+
+import dpc_xp
+from dpc_xp import cli
+from dpc_xp.cli.demo import demo_cloud
+
+X, TRUTH = blobs(600, 3)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("points.npy", X)
+
+    def run(line):
+        try:
+            status = cli.main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return status, {text[:10].strip(): text[11:] for text in out.splitlines()}, err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "method", "model"),
+    [
+        ("", "adaptive", dpc_xp.AdaptiveDensityPeaks()),
+        ("-k 4 --noise", "adaptive", dpc_xp.AdaptiveDensityPeaks(4, noise=True)),
+        (
+            "--max-gap 1 --min-cluster-size 5",
+            "adaptive",
+            dpc_xp.AdaptiveDensityPeaks(max_gap=1, min_cluster_size=5),
+        ),
+        (
+            "--dc 1 --min-delta 2 --period none,none,30",
+            "classic",
+            dpc_xp.DensityPeaks(dc=1, min_delta=2, period=[None, None, 30]),
+        ),
+        ("-k 5 --noise halo", "classic", dpc_xp.DensityPeaks(5, noise="halo")),
+        ("--method similarity -k 3", "similarity", dpc_xp.SimilarityDensityPeaks(3)),
+    ],
+)
+def test_flags_choose_the_method_and_reach_it(run, flags, method, model):
+    status, said, _ = run(f"points.npy -o labels.npy --device cpu {flags}")
+    assert (status, said["method"], said["points"], said["columns"], said["device"]) == (
+        0,
+        method,
+        "600",
+        "1, 2, 3",
+        "cpu",
+    )
+    assert ("--max-gap" in said.get("next best", "")) == (not flags)
+    assert_array_equal(np.load("labels.npy"), model.fit_predict(X))
+
+
+def test_a_table_with_a_density_a_summary_and_a_picture(run, tmp_path):
+    rows = [f"{x};{y};{-abs(z)};tree {n}".replace(".", ",") for n, (x, y, z) in enumerate(X)]
+    (tmp_path / "trees.csv").write_text("\n".join(["x;y;height;name", *rows]))
+    status, said, _ = run(
+        "trees.csv --rho-column height --min-delta 6 -o out.parquet --with-graph --summary s.csv --plot p.png"
+    )
+    table = pytest.importorskip("pyarrow.parquet").read_table("out.parquet")
+    assert (status, said["columns"], said["density"]) == (0, "x, y", "given")
+    assert table.column_names == ["x", "y", "height", "name", "label", "rho", "delta"]
+    assert ari(TRUTH, table["label"].to_numpy()) == 1
+    assert np.genfromtxt("s.csv", delimiter=",", names=True, deletechars='"')["size"].tolist() == [200] * 3
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_condensed_matrix(run):
+    np.save("pairs.npy", squareform(distances(X)))
+    assert run("pairs.npy --metric precomputed -o labels.npy --plot p.png")[0] == 0
+    assert ari(TRUTH, np.load("labels.npy")) == 1
+
+
+def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
+    monkeypatch.setattr(cli, "demo_cloud", lambda: demo_cloud(100_000))
+    assert run("--demo")[1]["clusters"].startswith("7, of sizes")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "input file"),
+        ("missing.npy", "missing.npy"),
+        ("points.npy -o points.npy", "input"),
+        ("points.npy -o nowhere/labels.npy", "nowhere"),
+        ("points.npy --plot picture.doc", "picture format"),
+        ("points.npy -o a.csv --summary a.csv", "same file"),
+        ("points.npy --dc 1 --max-gap 1", "no method takes all of --dc, --max-gap"),
+        ("points.npy --method adaptive --dc 1", "does not take --dc"),
+        ("points.npy --dc wide", "--dc"),
+        ("points.npy --dc -1", "dc=-1"),
+        ("points.npy --columns 9", "9"),
+    ],
+)
+def test_errors_are_one_line_and_come_before_the_work(run, line, message, monkeypatch):
+    monkeypatch.setattr("dpc_xp.estimators.base.prepare", None)
+    status, _, err = run(line)
+    assert status in (1, 2)
+    assert message in err
+    assert err.count("\n") == 1
+    assert_array_equal(np.load("points.npy"), X)

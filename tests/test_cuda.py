@@ -1,0 +1,132 @@
+"""The CUDA engine: its generated source on an emulated warp, its waits, and its manners on a real card."""
+
+import ctypes
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from conftest import Backend, unavailable
+from definition import blobs, gridded
+from numpy.testing import assert_allclose, assert_array_equal
+
+import dpc_xp
+from dpc_xp.engines import cpu, cuda
+
+
+@pytest.fixture
+def emulated_gpu(monkeypatch, tmp_path):
+    """Send the compiled engine's jobs through `cuda.launch`, to a RawKernel that a C++ compiler builds."""
+    if sys.platform != "linux" or not shutil.which("g++"):
+        unavailable("the emulator needs Linux and g++", "g++")
+    launches = []
+
+    def raw_kernel(source, name, options):
+        library = tmp_path / f"{len(list(tmp_path.iterdir()))}.so"
+        text = f'#include "cuda_on_cpu.hpp"\n{source}\nvoid run_thread() {{ call({name}); }}'
+        flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-ffp-contract=off", f"-I{Path(__file__).parent}"]
+        subprocess.run(["g++", *flags, "-xc++", "-", "-o", library], input=text, text=True, check=True)
+
+        def launch(grid, block, arguments):
+            words = np.array([x.ctypes.data if isinstance(x, np.ndarray) else x for x in arguments], np.int64)
+            ctypes.CDLL(library).launch(*grid, *block, words.ctypes)
+            launches.append(grid)
+
+        return launch
+
+    monkeypatch.setitem(
+        sys.modules, "cupy", SimpleNamespace(RawKernel=raw_kernel, ndarray=type("ndarray", (), {}))
+    )
+    monkeypatch.setattr(cuda, "_compile", cache(cuda._compile.__wrapped__))
+    monkeypatch.setattr(cpu, "launch", cuda.launch)
+    return launches
+
+
+@pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        (
+            gridded(2400, step=2**-6).astype(np.float32),
+            {"density": "cutoff", "dc": 0.125, "working_memory": 0.1},
+        ),
+        (gridded(300), {"density": "knn", "n_neighbors": 5, "metric": "chebyshev"}),
+        (blobs(200, 6)[0].astype(np.float32), {"density": "knn", "n_neighbors": 4, "period": 9.0}),
+        (blobs(150, 3)[0], {"density": "gaussian", "metric": "manhattan"}),
+        (blobs(150)[0] / 20, {"dc": 0.03, "metric": "haversine"}),
+    ],
+    ids=["cutoff", "knn", "periodic", "gaussian", "haversine"],
+)
+def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, options):
+    got, wanted = (
+        dpc_xp.DensityPeaks(4, noise="halo", engine=e, n_threads=1, **options).fit(X)
+        for e in ("compiled", "portable")
+    )
+    assert emulated_gpu
+    assert_allclose(got.rho_, wanted.rho_, rtol=1e-12)
+    for name in "delta_", "parent_", "labels_":
+        assert_array_equal(getattr(got, name), getattr(wanted, name))
+    assert_array_equal(got.predict(X[:70] * 0.9), wanted.predict(X[:70] * 0.9))
+
+
+@pytest.mark.parametrize(
+    "options", [{"density": "cutoff", "dc": 1.5}, {"density": "knn", "n_neighbors": 4}], ids=str
+)
+def test_round_trips_do_not_grow_with_n_within_a_batch(options, monkeypatch):
+    xp = pytest.importorskip("array_api_strict")
+    trips, array = [], type(xp.asarray(0))
+
+    def counted(function):
+        def call(x, *args, **kwargs):
+            trips.append(x.size if function.__name__ == "__dlpack__" else 1)
+            return function(x, *args, **kwargs)
+
+        return call
+
+    for name in "__bool__", "__int__", "__index__", "__float__", "__dlpack__":
+        monkeypatch.setattr(array, name, counted(getattr(array, name)))
+    monkeypatch.setattr(xp, "nonzero", counted(xp.nonzero))  # Its result's size has to come to the host.
+    monkeypatch.setattr("dpc_xp.prepare.memory_of", lambda _: "cuda")  # For batches of a GPU's size.
+
+    def count(n):
+        trips.clear()
+        X = xp.asarray(np.random.default_rng(0).random((n, 2)) * n**0.5, device=xp.Device("device1"))
+        dpc_xp.DensityPeaks(5, engine="portable", working_memory=4096, **options).fit(X)
+        assert max(trips) == 1, "only scalars come to the host"
+        return len(trips)
+
+    # Sizes of the same pattern of bits give indexes whose last nodes are alike.
+    assert count(2**17) <= count(2**15) + 2 < 100
+
+
+@pytest.fixture
+def cupy():
+    return Backend.named("cupy/cuda/compiled").xp
+
+
+def test_the_current_stream_is_used(cupy):
+    X = blobs(300_000)[0]
+    wanted = dpc_xp.DensityPeaks(3).fit_predict(X)
+    with cupy.cuda.Stream(non_blocking=True):
+        on_device, busy = cupy.zeros(X.shape), cupy.ones((8192, 8192))
+        source = cupy.asarray(X)
+        on_device += source + 0 * (busy @ busy)[0, 0]  # Still queued when the fit starts.
+        assert_array_equal(dpc_xp.DensityPeaks(3, engine="compiled").fit_predict(on_device).get(), wanted)
+
+
+def test_running_out_of_memory_says_what_to_change(cupy):
+    X, pool = cupy.asarray(blobs(1_000_000)[0]), cupy.cuda.MemoryPool()
+    pool.set_limit(size=2**24)
+    with cupy.cuda.using_allocator(pool.malloc), pytest.raises(MemoryError, match="working_memory"):
+        dpc_xp.decision_graph(X)
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch", "jax"])
+def test_auto_compiles_for_cuda_arrays(library):
+    backend = Backend.named(f"{library}/cuda/auto")
+    graph = backend.graph(blobs(6000)[0])
+    assert graph.engine == "compiled"
+    assert backend.host(graph.cut(3).sizes).tolist() == [2000] * 3

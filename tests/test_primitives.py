@@ -1,0 +1,48 @@
+"""The operations that have a route of their own in some libraries."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from dpc_xp import arrays
+from dpc_xp.arrays.workers import Workers
+from dpc_xp.methods import duplicates
+
+
+@pytest.mark.parametrize("how", ["add", "min", "max"])
+def test_scatter(backend, how):
+    target, index, values = np.random.default_rng(0).integers([[-9], [0], [-9]], 40, (3, 50))
+    got = arrays.scatter(how, *map(backend.asarray, (target, index, values)))
+    {"add": np.add, "min": np.minimum, "max": np.maximum}[how].at(target, index, values)
+    assert_array_equal(backend.host(got), target)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0.0, -0.0, 1.0, -1.0, np.inf, -np.inf],
+        1 + np.arange(9) * 2.0**-52,
+        np.float32([1, 1 + 2**-23, -3e38]),
+        [2**62, 2**62 + 1, -1],
+        [3, -7],
+    ],
+    ids=str,
+)
+def test_numpys_fast_argsort_is_exact_and_stable(values):
+    x = np.random.default_rng(0).choice(values, 70_000)
+    assert_array_equal(arrays.argsort(x), np.argsort(x, stable=True))
+
+
+@pytest.mark.parametrize("size", [1, 32, 2048, 2500])
+def test_coarsen(backend, size):
+    x = np.random.default_rng(0).integers(0, 10**6, (2, 5000))
+    wanted = np.maximum.reduceat(x, np.arange(0, 5000, size), axis=1)
+    assert_array_equal(backend.host(arrays.coarsen("max", backend.asarray(x), size)), wanted)
+
+
+def test_rows_that_only_share_a_fingerprint_stay_apart(backend, monkeypatch):
+    monkeypatch.setattr(duplicates, "_fingerprints", lambda X, *_: X[:, 0])
+    X = np.random.default_rng(0).integers(0, 4, (300, 3)).astype(float)
+    _, first, inverse = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    got = duplicates.first_copies(backend.asarray(X), None, Workers(1, 2**20, True, False))
+    assert_array_equal(backend.host(got), first[inverse])
