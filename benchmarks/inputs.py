@@ -16,3 +16,16 @@ def mixture(n, d, seed=0, k=40, dtype=np.float64):
         noise = rng.random(len(part)) < 0.05
         part[noise] = rng.uniform(0, 100, (noise.sum(), d))
     return X
+
+
+def radius_for(X, neighbours):
+    """Return the distance within which a point has so many others on average, from 200 of them."""
+    probes = X[np.random.default_rng(0).choice(len(X), 200, replace=False)]
+    others = X[:: max(1, min(neighbours // 10, len(X) // 200_000))]
+    wanted = int(200 * (neighbours + 1) * len(others) / len(X))
+    nearest = []
+    for probe in probes:
+        squares = ((others - probe) ** 2).sum(axis=1)
+        squares.sort()
+        nearest += squares[: wanted // 10].tolist()
+    return float(np.sqrt(np.sort(nearest)[wanted - 1]))

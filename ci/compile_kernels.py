@@ -19,11 +19,13 @@ ARCHITECTURES = "sm_90", "sm_75"
 def variants():
     metrics = rules.EUCLIDEAN, rules.MANHATTAN, rules.CHEBYSHEV, rules.COSINE, rules.HAVERSINE
     both, axes = (False, True), range(MAX_UNROLLED_AXES + 1)
-    for variant in (Variant(*v) for v in product(get_args(Reduction), (32, 64), metrics, both, axes, both)):
+    for variant in (
+        Variant(*v) for v in product(get_args(Reduction), (32, 64), metrics, both, axes, both, both)
+    ):
         on_sphere = variant.metric in (rules.COSINE, rules.HAVERSINE)
         if on_sphere and (variant.periodic or variant.reduction != "gaussian"):
             continue
-        if variant.reduction == "nearest" or not variant.single:
+        if variant.reduction == "nearest" or not (variant.single or variant.keyed):
             yield variant
 
 

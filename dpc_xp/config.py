@@ -8,13 +8,14 @@ from joblib import cpu_count
 from .arrays.devices import gpu_problem, working_cupy
 from .engines import numba_problem
 
-_PACKAGES = "dpc_xp numpy array-api-compat array-api-extra scikit-learn numba cupy cupy-cuda12x cupy-cuda13x torch jax dask"
+_PACKAGES = "dpc_xp numpy array-api-compat array-api-extra scikit-learn numba dask torch jax"
+_CUPY_BUILDS = "cupy cupy-cuda12x cupy-cuda13x"
 
 
 def show_config() -> None:
     """Print the versions, the engines that work here, and the devices."""
     lines = [f"Python {platform.python_version()} on {platform.platform()}", "", "Versions"]
-    for name in _PACKAGES.split():
+    for name in f"{_PACKAGES} {_CUPY_BUILDS}".split():
         lines += [f"  {name} {found.version}" for found in metadata.distributions(name=name)][:1]
     lines += ["", "Engines", "  portable: available"]
     for name, problem in ("CPU", numba_problem()), ("CUDA", gpu_problem()):

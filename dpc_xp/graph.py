@@ -104,7 +104,9 @@ class DecisionGraph:
         self._density, neighbours = estimate_density(
             points, options.density, options.dc, options.neighbor_fraction, self._n_neighbors
         )
-        self._fitted = Fitted(points, find_peaks(points, self._density.rho, neighbours), origin, search)
+        self._fitted = Fitted(
+            points, find_peaks(points, origin.held_as_given(self._density.rho), neighbours), origin, search
+        )
 
     @cached_property
     @on_own_device

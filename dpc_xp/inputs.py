@@ -64,7 +64,8 @@ def check_coordinates(X: Array, metric: str, shape: tuple[int, ...]) -> float:
     xp, (low, high) = namespace(X), finite_range("X", X, shape)
     if metric == "cosine" and bool(xp.any(zero := xp.all(X == 0, axis=1))):
         raise ValueError(
-            f"X is all zero in {_name_row(_first(zero), shape)}, so it has no direction for metric='cosine'; remove such rows."
+            f"X is all zero in {_name_row(_first(zero), shape)}, so it has no direction for "
+            "metric='cosine'; remove such rows."
         )
     if metric == "haversine":
         if X.shape[1] != 2:
@@ -73,8 +74,9 @@ def check_coordinates(X: Array, metric: str, shape: tuple[int, ...]) -> float:
             )
         if bool(xp.any(beyond := abs(X[:, 0]) > math.pi / 2 + 1e-6)):
             raise ValueError(
-                f"metric='haversine' takes latitude, then longitude, in radians, but {_name_row(_first(beyond), shape)} "
-                f"of X has latitude {float(X[_first(beyond), 0]):g}; convert degrees with numpy.radians."
+                f"metric='haversine' takes latitude, then longitude, in radians, but "
+                f"{_name_row(_first(beyond), shape)} of X has latitude {float(X[_first(beyond), 0]):g}; "
+                "convert degrees with numpy.radians, or on the command line give --degrees."
             )
     return max(-low, high)
 
@@ -122,10 +124,9 @@ def periods(period: Period, columns: int) -> HostArray | None:
     """Return one period a column; infinity marks an open axis."""
     if period is None:
         return None
-    given = to_host(as_array(period))
-    values = as_floats(
-        "period", np.where(np.equal(given, None), np.inf, given) if given.dtype == object else given
-    )  # type: ignore[call-overload]
+    if isinstance(period, list | tuple):
+        period = [math.inf if length is None else length for length in period]
+    values = to_host(as_floats("period", period))
     if values.shape not in ((), (columns,)):
         raise ValueError(
             f"period={period!r} does not fit the {columns} columns of X; give one value, or one a column."

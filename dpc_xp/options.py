@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from .geometry.metrics import KINDS
 
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
@@ -32,11 +34,7 @@ def check_number(name: str, value: Any, above: float = -math.inf, up_to: float =
     """Check an optional finite number. A 0-d array of any library is one too."""
     if value is None:
         return
-    if (
-        isinstance(value, bool | str | complex)
-        or not hasattr(value, "__float__")
-        or getattr(value, "ndim", 0)
-    ):
+    if isinstance(value, bool | str | complex) or not hasattr(value, "__float__") or np.ndim(value):
         raise TypeError(f"{name}={value!r} is not a number; give one, or None.")
     if not (math.isfinite(value) and above < float(value) <= up_to):
         limits = [f" above {above:g}"] * (above > -math.inf) + [f" up to {up_to:g}"] * (up_to < math.inf)

@@ -11,8 +11,15 @@ from .clusters import Clusters
 from .fitted import Fitted, on_own_device
 from .methods.adaptive import refine
 from .methods.adaptive.islands import find_islands
-from .methods.adaptive.landscape import Edges, Landscape, describe_basins, find_basins, link_basins
-from .methods.adaptive.levels import rank_levels
+from .methods.adaptive.landscape import (
+    Edges,
+    Landscape,
+    default_neighbors,
+    describe_basins,
+    find_basins,
+    link_basins,
+)
+from .methods.adaptive.levels import Chance, rank_levels
 from .methods.adaptive.merging import Merges, merge
 from .methods.labels import Partition, rows_by_label
 from .options import check_count, check_enough_points, check_exclusive, check_number
@@ -79,9 +86,10 @@ class MergeTree:
 
     @cached_property
     def levels(self) -> list[int]:
-        """Up to 20 numbers of clusters, best first. Those that chance could explain come after 1."""
-        hierarchy = self._hierarchy
-        return rank_levels(hierarchy.merges, hierarchy.basins.mass, self._land.dimension)[:20].tolist()
+        """Up to 20 numbers of clusters, best first."""
+        hierarchy, (k, n) = self._hierarchy, self._land.neighbours.points.shape
+        chance = Chance(self._land.dimension, default_neighbors(n) / k)
+        return rank_levels(hierarchy.merges, hierarchy.basins.mass, chance)[:20].tolist()
 
     def linkage(self) -> HostArray:
         """Return the merges as SciPy's linkage matrix, whose leaves are the basins."""

@@ -81,7 +81,7 @@ class Backend:
 
     @property
     def has_float64(self):
-        probe = self.xp.asarray([0], device=self.device)
+        probe = self.xp.zeros(1, dtype=self.xp.float32, device=self.device)
         return widest("float", probe) == self.xp.float64
 
     def rounded(self, X):

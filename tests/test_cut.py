@@ -54,7 +54,7 @@ def test_border_and_halo(backend, options):
     graph, defined = backend.graph(X, **options), define(X, **options)
     clusters = graph.cut(4)
     label, rho = (backend.host(x)[defined.stand_ins] for x in (clusters.labels, graph.rho))
-    near = defined.D < options.get("dc", 0)
+    near = options.get("dc", 0) > defined.D
     if "dc" not in options:
         np.put_along_axis(near, defined.nearest, True, axis=1)
     crossing = np.where(near & (label[:, None] != label), (rho[:, None] + rho) / 2, -np.inf).max(axis=1)

@@ -52,7 +52,11 @@ def test_portable_engine_on_immutable_arrays():
 
 
 def test_without_numba():
-    code = "print(dpc_xp.decision_graph(X).engine)\ntry: dpc_xp.decision_graph(X, engine='compiled')\nexcept ValueError as e: print(e)"
+    code = """
+print(dpc_xp.decision_graph(X).engine)
+try: dpc_xp.decision_graph(X, engine="compiled")
+except ValueError as error: print(error)
+"""
     engine, refusal = run(code, before="import sys; sys.modules['numba'] = None\n").splitlines()
     assert engine == "portable"
     assert "Numba cannot be imported" in refusal

@@ -9,9 +9,10 @@ from dpc_xp.arrays.workers import Workers
 from dpc_xp.methods import duplicates
 
 
-@pytest.mark.parametrize("how", ["add", "min", "max"])
-def test_scatter(backend, how):
+@pytest.mark.parametrize(("how", "unit"), [("add", 1), ("min", 1), ("max", 1), ("min", 0.1), ("max", 0.1)])
+def test_scatter(backend, how, unit):
     target, index, values = np.random.default_rng(0).integers([[-9], [0], [-9]], 40, (3, 50))
+    target, values = backend.rounded(target * unit), backend.rounded(values * unit)
     got = arrays.scatter(how, *map(backend.asarray, (target, index, values)))
     {"add": np.add, "min": np.minimum, "max": np.maximum}[how].at(target, index, values)
     assert_array_equal(backend.host(got), target)

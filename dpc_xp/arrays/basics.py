@@ -56,7 +56,9 @@ def flat(x: Array) -> Array:
 
 def contiguous(x: Array) -> Array:
     """Lay `x` out row by row. NumPy would otherwise do so afresh for every `take` from it."""
-    return np.ascontiguousarray(x) if isinstance(x, np.ndarray) else namespace(x).reshape(flat(x), x.shape)
+    if compat.is_numpy_array(x) or compat.is_cupy_array(x):
+        return namespace(x).ascontiguousarray(x)
+    return namespace(x).reshape(flat(x), x.shape)
 
 
 def indices_of(mask: Array) -> Array:

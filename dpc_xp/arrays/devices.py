@@ -105,7 +105,7 @@ def to_device(X: Any, device: Literal["auto", "cpu", "cuda"] = "auto") -> Array:
 def as_array(X: Any) -> Array:
     """Make NumPy arrays of lists and data frames, and leave other arrays where they are."""
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if isinstance(X, np.ndarray | np.generic) or not compat.is_array_api_obj(X):
         return np.asarray(X)
     return X.detach() if compat.is_torch_array(X) else X
@@ -140,6 +140,11 @@ class Origin:
 
     def give(self, x: Array) -> Array:
         return move(x, self.like)
+
+    def held_as_given(self, x: Array) -> Array:
+        """Round floats as `give` would, so that what users see orders the points as it was ordered here."""
+        narrow = widest("float", self.like) == namespace(self.like).float32
+        return cast(cast(x, namespace(x).float32), x.dtype) if narrow else x
 
     def give_numbers(self, values: Any) -> Array:
         return asarray(values, self.like, widest("float", self.like))

@@ -6,7 +6,7 @@ import array_api_compat as compat
 import array_api_extra as xpx
 import numpy as np
 
-from .basics import Array, HostArray, arange, cast, flat, full, indices_of, namespace, pad
+from .basics import Array, HostArray, arange, cast, contiguous, flat, full, indices_of, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
 _CACHED = 2**15
@@ -30,13 +30,28 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
         return _scatter_by_sorting(how, target, index, values)
     if how == "set":
         target[index] = values
-    elif compat.is_numpy_array(target) or target.dtype != xp.int64:
+    elif compat.is_numpy_array(target) or target.itemsize == 4:
         {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
-    elif how == "add":  # Not every CuPy has signed 64-bit atomics, but unsigned sums have the same bits.
-        xp.add.at(target.view(xp.uint64), index, values.astype(xp.uint64))
     else:
-        return _scatter_by_sorting(how, target, index, values)
+        return _scatter_as_unsigned(how, target, index, values)
     return target
+
+
+def _scatter_as_unsigned(how: Scatter, target: Array, index: Array, values: Array) -> Array:
+    """CuPy's 64-bit atomics are only sound for unsigned integers: its float64 min and max round to float32."""
+    xp, sign = namespace(target), -(2**63)
+    if how == "add":
+        xp.add.at(target.view(xp.uint64), index, values.astype(xp.uint64))
+        return target
+
+    def flip_negatives(bits: Array) -> Array:
+        return bits ^ ((bits >> 63) & ~sign) if target.dtype.kind == "f" else bits
+
+    keys, offered = (
+        (flip_negatives(contiguous(x).view(xp.int64)) ^ sign).view(xp.uint64) for x in (target, values)
+    )
+    (xp.minimum if how == "min" else xp.maximum).at(keys, index, offered)
+    return flip_negatives(keys.view(xp.int64) ^ sign).view(target.dtype)
 
 
 def _scatter_by_sorting(how: Scatter, target: Array, index: Array, values: Array) -> Array:

@@ -1,6 +1,7 @@
 """The `dpc-xp` command."""
 
 import argparse
+import math
 import sys
 import tempfile
 import time
@@ -37,7 +38,7 @@ def main(argv: list[str] | None = None) -> int:
 def _run_demo(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "demo.npy")
-        np.save(path, np.rec.fromarrays(demo_cloud().T, names="x,y,z"))
+        np.save(path, demo_cloud().view([(axis, np.float32) for axis in "xyz"])[:, 0])
         _run(args, path)
 
 
@@ -56,6 +57,7 @@ def _run(args: argparse.Namespace, path: Path) -> None:
         if args.output and args.output.suffix.lower() != ".npy":
             raise ValueError(f"{args.output}: a condensed matrix has no rows to label; write to a .npy file")
         X = X[:, 0]
+        source = files.PointFile(path, {"row": np.arange((1 + math.isqrt(1 + 8 * len(X))) // 2)})
     X = to_device(np.radians(X) if args.degrees else X, args.device)
 
     started = time.perf_counter()

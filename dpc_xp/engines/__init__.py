@@ -17,9 +17,6 @@ from .seam import Candidates, Engine
 SMALL_ROWS, SMALL_WORK = 5000, 5e8
 """Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
 
-CUDA_IS_DEFAULT = False
-"""Whether "auto" compiles for CUDA arrays. To be switched on once ci/gpu has passed on a real card."""
-
 
 @cache
 def numba_problem() -> str | None:
@@ -41,7 +38,7 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
         small = rows <= SMALL_ROWS and rows**2 * X.shape[-1] <= SMALL_WORK
         if memory == "cpu" and (small or precomputed or numba_problem()):
             return PortableEngine(), to_host(X)
-        if memory != "cpu" and (not CUDA_IS_DEFAULT or _obstacle(memory, precomputed)):
+        if memory != "cpu" and _obstacle(memory, precomputed):
             return PortableEngine(), X
     if obstacle := _obstacle(memory, precomputed):
         raise ValueError(

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import inspect
 import sys
-from functools import cache
+from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
@@ -16,10 +16,10 @@ from ..geometry.elementwise import sqrt
 from . import fused, kernel, lanes
 from .fused import Variant
 from .kernel import Job
-from .lanes import multiply_add
 
 sweep: Any = None
 """Bound to one of the kernel's entry points in each compiled variant."""
+multiply_add: Any = lanes.multiply_add
 
 
 def sweep_blocks(job: Job) -> None:
@@ -57,16 +57,17 @@ def _compile(variant: Variant) -> Any:
     # Each function is copied into a namespace of its own variant, where its callees are compiled too.
     # Unlike closures and function arguments, globals do not defeat Numba's disk cache.
     scope = fused.bind(variant) | {"exp": exp, "asin": asin, "__name__": __name__}
-    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    jit = partial(jit, _nrt=False)  # Nothing is allocated, so arrays need no reference counts.
     for name, value in scope.items():
         if isinstance(value, FunctionType):
             copy = FunctionType(value.__code__, scope)
-            scope[name] = numba.njit(copy, forceinline=True, no_cpython_wrapper=True, **options)
+            scope[name] = jit(copy, forceinline=True, no_cpython_wrapper=True)
     scope |= lanes.INTRINSICS
     entry = FunctionType(sweep_blocks.__code__, scope)
     # The cache goes by name, and would not notice an edit to a callee.
     entry.__qualname__ = "sweep_" + hashlib.sha256(f"{variant}{_sources()}".encode()).hexdigest()[:20]
-    compiled = numba.njit(entry, **options)
+    compiled = jit(entry)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
     return compiled

@@ -43,7 +43,7 @@ def array_types(variant: Variant) -> dict[str, str]:
     }[variant.reduction]
     return (
         {name: real for name, kind in Job.__annotations__.items() if kind is not int}
-        | dict.fromkeys(["keys", "block_keys", "own", "limit", "result_keys"], "int32")
+        | dict.fromkeys(["keys", "block_keys", "group_keys", "own", "limit", "result_keys"], "int32")
         | {"starts": "int64", "groups": "int64", "values": values, "results": results}
     )
 

@@ -73,6 +73,7 @@ class FusedEngine:
     takes_all_queries = False
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
+        candidates.index.interleaved(1)  # Once, before the threads would each make this copy.
         return kernel.TILE_BLOCKS * BLOCK, GROUP
 
     def sweep(self, candidates: Candidates, queries: Queries, workers: Workers) -> Sweep:
@@ -107,20 +108,11 @@ class _FusedSweep:
         order = lexsort(tiles.queries, tiles.gaps) if nearest else argsort(tiles.queries)
         starts = xp.searchsorted(tiles.queries[order], arange(-(-runs // kernel.TILE_BLOCKS) + 1, order))
         sizes = runs, candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
-        searched = (
-            *candidates.index.interleaved,
-            candidates.keys,
-            candidates.lowest_keys(BLOCK),
-            candidates.values,
-        )
-        asking = (
-            *queries.index.interleaved,
-            self.bound,
-            queries.own,
-            queries.limit,
-            queries.floor,
-            queries.sharpness,
-        )
+        boxes = *candidates.index.interleaved(BLOCK), *candidates.index.interleaved(GROUP)
+        keys = candidates.keys, candidates.lowest_keys(BLOCK), candidates.lowest_keys(GROUP)
+        searched = candidates.index.interleaved(1)[0], *boxes, *keys, candidates.values
+        places = queries.index.interleaved(1)[0], *queries.index.interleaved(BLOCK)
+        asking = *places, self.bound, queries.own, queries.limit, queries.floor, queries.sharpness
         plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
         job = kernel.Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
         self.launch(Variant.of(candidates), job)

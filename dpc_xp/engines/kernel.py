@@ -61,8 +61,11 @@ class Job(NamedTuple):
     points: Array
     lows: Array
     highs: Array
+    group_lows: Array
+    group_highs: Array
     keys: Array
     block_keys: Array
+    group_keys: Array
     values: Array
     query_points: Array
     query_lows: Array
@@ -240,17 +243,23 @@ def sweep_nearest(job: Job, run: int) -> None:
     own = load(job.own, here)
     limit = load(job.limit, here)
     floor = load(job.floor, here)
-    reach = lane_max(bound)
-    top_limit = lane_max(limit)
     for tile in range(job.starts[run // TILE_BLOCKS], job.starts[run // TILE_BLOCKS + 1]):
         group = job.groups[tile]
+        # One remote query stretches the reach of its whole block, so ask which lanes need a node themselves.
+        own_gaps = box_gaps(
+            job, job.query_points, job.query_points, block, job.group_lows, job.group_highs, group
+        )
+        asking = (own_gaps <= bound) & (job.group_keys[group] < limit)
+        if not ballot(asking):
+            continue
+        reach = lane_max(where(asking, bound, -1.0))
+        top_limit = lane_max(where(asking, limit, 0))
         gaps = group_gaps(job, block, group, top_limit)
         while ballot(gaps <= reach):
             nearest = ballot(gaps == lane_min(gaps))
             nearest = nearest & -nearest
             gaps = where(lanes_in(nearest), INFINITY, gaps)
             other = group * BLOCK + first_lane(nearest)
-            # One remote query stretches the block's reach, so ask whether any lane itself needs this block.
             own_gaps = box_gaps(job, job.query_points, job.query_points, block, job.lows, job.highs, other)
             needy = (own_gaps <= bound) & (job.block_keys[other] < limit)
             if not ballot(needy):
@@ -267,5 +276,5 @@ def sweep_nearest(job: Job, run: int) -> None:
                 if ballot(counts):
                     last = insert(job, here, length_of(measures, METRIC), key, counts)
                     bound = minimum(bound, measure_of(last, METRIC))
-            reach = lane_max(bound)
+            reach = lane_max(where(asking, bound, -1.0))
     store(job.bound, here, bound)

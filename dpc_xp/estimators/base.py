@@ -1,5 +1,6 @@
 """What the estimators share: scikit-learn's conventions, on arrays that stay where they are."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -27,7 +28,7 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
             validate_data(self, X, reset=False, skip_check_array=True)
         with on_device_of(fitted.points.row):
             nearest = fitted.nearest_points(X, f"{type(self).__name__}.predict")
-            return fitted.origin.give(self._point_labels[nearest])
+            return fitted.origin.give(self._labelled.label[nearest])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
@@ -57,13 +58,12 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
         # scikit-learn's own check of the array would move it to NumPy.
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = metric.size if isinstance(metric, Precomputed) else points.rows.X.shape[1]
-        self._point_labels = (
-            label if noise is None else namespace(label).where(noise, asarray(-1, label), label)
-        )
+        label = label if noise is None else namespace(label).where(noise, asarray(-1, label), label)
+        self._labelled = replace(clusters._partition, label=label)
         self.clusters_, self.engine_ = clusters, points.search.engine.name
         self.n_clusters_ = centers.shape[0]
         self.center_indices_ = clusters.centers
         self.cluster_centers_ = None
         if not isinstance(metric, Precomputed):
             self.cluster_centers_ = fitted.origin.give(take(points.rows.X, points.row[centers], axis=0))
-        self.labels_ = clusters.labels if noise is None else fitted.per_row(self._point_labels)
+        self.labels_ = clusters.labels if noise is None else fitted.per_row(label)

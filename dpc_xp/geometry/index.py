@@ -5,7 +5,7 @@ A *node* of size s, a power of two, is the points from i·s up to (i + 1)·s. Th
 
 from functools import cached_property
 
-from ..arrays import Array, cast, coarsen, contiguous, flat, namespace
+from ..arrays import Array, cast, coarsen, contiguous, flat, namespace, pad
 from .products import squared_norms
 
 BLOCK = 32
@@ -23,6 +23,7 @@ class Index:
         self.coordinates = coordinates
         """Shape `(axes, size rounded up to whole groups)`. The padding repeats the last point."""
         self._boxes = {1: (coordinates, coordinates)}
+        self._interleaved: dict[int, tuple[Array, Array]] = {}
         self.boxes(BLOCK)  # Before several threads ask at once.
 
     @property
@@ -40,16 +41,17 @@ class Index:
             self._boxes[size] = coarsen("min", low, size // finer), coarsen("max", high, size // finer)
         return self._boxes[size]
 
-    @cached_property
-    def interleaved(self) -> tuple[Array, Array, Array]:
-        """Coordinates and the blocks' corners as flat `(runs, axes, BLOCK)` arrays, for compiled engines."""
-        xp = namespace(self.coordinates)
+    def interleaved(self, size: int) -> tuple[Array, Array]:
+        """Return `boxes` as flat `(runs, axes, BLOCK)` arrays, for compiled engines."""
+        if size not in self._interleaved:
+            xp, (low, high) = namespace(self.coordinates), self.boxes(size)
 
-        def interleave(x: Array) -> Array:
-            return flat(xp.permute_dims(xp.reshape(x, (self.axes, -1, BLOCK)), (1, 0, 2)))
+            def interleave(x: Array) -> Array:
+                return flat(xp.permute_dims(xp.reshape(pad(x, BLOCK), (self.axes, -1, BLOCK)), (1, 0, 2)))
 
-        low, high = self.boxes(BLOCK)
-        return interleave(self.coordinates), interleave(low), interleave(high)
+            lows = interleave(low)
+            self._interleaved[size] = lows, lows if high is low else interleave(high)
+        return self._interleaved[size]
 
     @cached_property
     def rows(self) -> Array:

@@ -81,10 +81,10 @@ def _share_to_search(rows: Array, order: Array) -> float:
     xp, n, generator = namespace(rows), rows.shape[0], np.random.default_rng(0)
     if n < GROUP:
         return 1.0
-    probes = take(rows, asarray(generator.integers(0, n, 32), order), axis=0)
+    probes = take(rows, asarray(generator.integers(0, n, 128), order), axis=0)
     blocks = take(
         rows,
-        take(order, asarray(generator.integers(0, n // BLOCK, (64, 1)) * BLOCK + np.arange(BLOCK), order)),
+        take(order, asarray(generator.integers(0, n // BLOCK, (48, 1)) * BLOCK + np.arange(BLOCK), order)),
         0,
     )
     gaps = rules.interval_gap(

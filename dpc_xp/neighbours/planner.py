@@ -1,12 +1,13 @@
 """The planner: descend two indexes together, and stream the tiles that may hold a pair that counts."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..arrays import Array, arange, coarsen, contiguous, flat, indices_of, namespace, pad, take
 from ..engines.seam import NO_KEY, Candidates, Queries, Tiles
 from ..geometry.index import BLOCK
+from ..geometry.metrics import Metric
 
 SLACK = 1 + 2**-10
 """Widens bounds past any rounding, as engines may add up the axes in another order."""
@@ -15,54 +16,57 @@ SLACK = 1 + 2**-10
 def plan(
     candidates: Candidates, queries: Queries, bound: Array, shape: tuple[int, int], elements: int
 ) -> Iterator[Tiles]:
-    """Yield batches of tiles of the given shape. A pair of nodes is dropped once it is too far apart, or
-    once the candidate node's lowest key reaches the query node's highest limit."""
-    index = candidates.index
-    count: int = bound.shape[0]
-    steps = _steps(count, queries.index.size, index.size, shape)
+    """Yield batches of tiles of the given shape, using temporaries of about so many elements.
 
-    @cache
-    def query_nodes(size: int) -> _Nodes:
-        first = queries.start // size
-        low, high = (corner[:, first : first - (-count // size)] for corner in queries.index.boxes(size))
-        if size <= BLOCK:
-            reach, limit = coarsen("max", bound, size) * SLACK, coarsen("max", queries.limit, size)
-        else:
-            reach, limit = (coarsen("max", x, size // BLOCK) for x in query_nodes(BLOCK)[2:])
-        return _Nodes(low, low if size == 1 else high, reach, limit)
-
-    @cache
-    def families(step: int) -> tuple[_Nodes, _Nodes, int, int]:
-        (query_was, candidate_was), (query_size, candidate_size) = steps[step], steps[step + 1]
-        query_fan, candidate_fan = query_was // query_size, candidate_was // candidate_size
-        offered = _Nodes(*index.boxes(candidate_size), None, candidates.lowest_keys(candidate_size))
-        return (
-            query_nodes(query_size).in_families(query_fan, 0),
-            offered.in_families(candidate_fan, NO_KEY),
-            query_fan,
-            candidate_fan,
+    A pair of nodes is dropped once it is too far apart, or once no key in it would be admitted.
+    """
+    index, sizes = (
+        candidates.index,
+        _sizes_on_the_way(bound.shape[0], queries.index.size, candidates.index.size, shape),
+    )
+    blocks, steps = (coarsen("max", bound, BLOCK), coarsen("max", queries.limit, BLOCK)), []
+    for (query_was, candidate_was), (query_size, candidate_size) in pairwise(sizes):
+        reach, limit = (
+            (bound, queries.limit)
+            if query_size == 1
+            else (coarsen("max", x, query_size // BLOCK) for x in blocks)
         )
-
-    def descend(step: int, query: Array, candidate: Array) -> Iterator[Tiles]:
-        asking, offered, query_fan, candidate_fan = families(step)
-        fan = query_fan * candidate_fan
-        chunk = max(1, 2 * elements // (fan * max(2, index.axes)))
-        for start in range(0, query.shape[0], chunk):
-            part = slice(start, min(start + chunk, query.shape[0]))
-            q, c = asking.children(query[part]), offered.children(candidate[part])
-            gaps = candidates.metric.gap(q.low, q.high, c.low, c.high)
-            kept = indices_of((gaps <= q.reach) & (c.key < q.key))
-            pair, child = kept >> (fan.bit_length() - 1), kept & (fan - 1)
-            found = query[part][pair], candidate[part][pair]
-            found = (
-                (found[0] * fan + child, found[1]) if query_fan > 1 else (found[0], found[1] * fan + child)
+        own = slice(queries.start // query_size, queries.start // query_size + reach.shape[0])
+        low, high = (corners[:, own] for corners in queries.index.boxes(query_size))
+        asking = _Nodes(low, low if query_size == 1 else high, reach * SLACK, limit)
+        offered = _Nodes(*index.boxes(candidate_size), None, candidates.lowest_keys(candidate_size))
+        steps.append(
+            (
+                asking.in_families(query_was // query_size, 0),
+                offered.in_families(candidate_was // candidate_size, NO_KEY),
             )
-            if step + 2 < len(steps):
-                yield from descend(step + 1, *found)
-            elif kept.shape[0]:
-                yield Tiles(*found, flat(gaps)[kept])
+        )
+    return _descend(
+        candidates.metric, steps, arange(1, bound), arange(1, bound), 2 * elements // max(2, index.axes)
+    )
 
-    return descend(0, arange(1, bound), arange(1, bound))
+
+def _descend(
+    metric: Metric, steps: list[tuple["_Nodes", "_Nodes"]], query: Array, candidate: Array, most_tests: int
+) -> Iterator[Tiles]:
+    """Test the children of pairs of nodes, and go on with those that pass."""
+    asking, offered = steps[0]
+    fan = asking.key.shape[-1] * offered.key.shape[-1]
+    chunk = max(1, most_tests // fan)
+    for start in range(0, query.shape[0], chunk):
+        part = slice(start, min(start + chunk, query.shape[0]))
+        q, c = asking.children(query[part]), offered.children(candidate[part])
+        gaps = metric.gap(q.low, q.high, c.low, c.high)
+        kept = indices_of((gaps <= q.reach) & (c.key < q.key))
+        pair, child, gaps = kept >> (fan.bit_length() - 1), kept & (fan - 1), flat(gaps)[kept]
+        found = [query[part][pair], candidate[part][pair]]
+        split = int(offered.key.shape[-1] > 1)
+        found[split] = found[split] * fan + child
+        del q, c, kept, pair, child  # They would stay alive all through the levels below.
+        if len(steps) > 1:
+            yield from _descend(metric, steps[1:], found[0], found[1], most_tests)
+        elif gaps.shape[0]:
+            yield Tiles(found[0], found[1], gaps)
 
 
 class _Nodes(NamedTuple):
@@ -89,7 +93,9 @@ class _Nodes(NamedTuple):
         return _Nodes(low, high, None if self.reach is None else change(self.reach), change(self.key))
 
 
-def _steps(count: int, n_queries: int, n_candidates: int, shape: tuple[int, int]) -> list[tuple[int, int]]:
+def _sizes_on_the_way(
+    count: int, n_queries: int, n_candidates: int, shape: tuple[int, int]
+) -> list[tuple[int, int]]:
     """Return the node sizes on the way from the roots to the tiles, splitting one side at a time."""
     query_sizes, candidate_sizes = _sizes(count, shape[0]), _sizes(n_candidates, shape[1])
     steps = [(query_sizes.pop(), candidate_sizes.pop())]

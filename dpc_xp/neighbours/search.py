@@ -105,7 +105,7 @@ class Search:
 
         return self._run(engine, task, self.index, k, "neighbours" if k > 1 else "nearest")
 
-    def nearest_to(self, coordinates: Array, keys: Array, limit: PerQuery = NO_KEY) -> tuple[Array, Array]:
+    def nearest_to(self, coordinates: Array, keys: Array, limit: Array = NO_KEY) -> tuple[Array, Array]:
         """Return the length and key of the nearest point to each given one, among keys below its limit."""
         xp, asking = namespace(keys), self.among(coordinates).index
         candidates = self._candidates("nearest", keys, keyed=True)

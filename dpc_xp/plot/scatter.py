@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, HostArray, asarray, cast, namespace, take, to_host, widest
 from ..arrays.devices import on_device_of
-from ..clusters import Clusters
+from ..clusters import Clusters, PeakClusters
 from ..fitted import Fitted
 from ..geometry import rules
 from .common import axes_or_new, clusters_of, colours, mark_centers, one_per_cell
@@ -35,15 +35,14 @@ def clusters(
         The columns' names.
     """
     found = clusters_of(result)
-    if halo and not hasattr(type(found), "halo"):
-        raise ValueError("halo=True needs the clusters of DensityPeaks or of a decision graph; leave it out.")
     with on_device_of(found._fitted.points.row):
+        pale = found._noise("halo") if halo and isinstance(found, PeakClusters) else None
+        if halo and pale is None:
+            raise ValueError(
+                "halo=True needs the clusters of DensityPeaks or of a decision graph; leave it out."
+            )
         view = View(found._fitted, dimensions, names, ax)
-        view.show(
-            found,
-            getattr(result, "_point_labels", found._partition.label),
-            found._noise("halo") if halo else None,
-        )  # type: ignore[attr-defined]
+        view.show(found, getattr(result, "_labelled", found._partition).label, pale)
     return view.ax
 
 

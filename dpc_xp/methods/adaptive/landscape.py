@@ -64,9 +64,13 @@ class Landscape:
         return cube / (1 + cube)
 
 
+def default_neighbors(n: int) -> int:
+    return max(1, min(round(3 + math.log2(n)), n - 1))
+
+
 def survey(points: Points, n_neighbors: int | None) -> Landscape:
     xp, n, real = namespace(points.weight), points.size, points.weight.dtype
-    k = usable(points, n_neighbors or round(3 + math.log2(n)))
+    k = usable(points, n_neighbors or default_neighbors(n))
     neighbours = nearest_neighbours(points, k)
     if n == 1:
         neighbours = Neighbours(xp.ones_like(neighbours.lengths), neighbours.points)

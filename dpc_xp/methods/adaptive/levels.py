@@ -1,27 +1,61 @@
-"""Where to cut the merge tree, when the user does not say."""
+"""Where to cut the merge tree, when the user does not say. docs/adaptive.md tells how the constants were set."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import HostArray
 from .merging import Merges
 
-JUMP_WEIGHT, CHANCE, SMALL_CHANCE, THIN_CHANCE = 0.6, 0.1, 2.0, 1.5
-MARGIN, STABILITY_WEIGHT, LIFETIME_CAP = 0.3, 3.0, 4.0
+STABILITY, BALANCE, LEFTOVER, COUNT = 4.0, 4.0, 3.0, 2.5
+"""The weights of a level's score."""
+LINE, PLANE = 1.2, 1.8
+"""A line's measured dimension is below the first; a cloud in a plane has about the second, or more."""
 
 
-def rank_levels(merges: Merges, mass: HostArray, dimension: float) -> HostArray:
-    """Return cluster counts, best first. Counts that chance explains come after 1."""
-    m, share = len(mass), mass / mass.sum()
-    table = merges.linkage(share)
-    child = table[:, :2].astype(int)
-    lifetime = np.zeros(2 * m - 1)
-    lifetime[child] = merges.height[:, None] - np.r_[np.zeros(m), merges.height][child]
-    chance = CHANCE + SMALL_CHANCE / np.sqrt(merges.size) + THIN_CHANCE / dimension
-    evidence = dimension * merges.valley + JUMP_WEIGHT * np.log1p(lifetime[child].min(axis=1)) - chance
-    stability = np.r_[share, table[:, 3]] * np.minimum(lifetime, LIFETIME_CAP)
-    support = np.cumsum(evidence[::-1])
-    score = support + STABILITY_WEIGHT * np.cumsum((stability[child].sum(axis=1) - stability[m:])[::-1])
-    order = np.argsort(-score, kind="stable")
-    order = order[np.diff(merges.height, prepend=0)[::-1][order] > 0]
-    real = support[order] > MARGIN
-    return np.r_[order[real] + 2, 1, order[~real] + 2]
+@dataclass(frozen=True)
+class Chance:
+    """The heights that merges reach in Gaussian or uniform data."""
+
+    dimension: float
+    sparseness: float
+    """The default number of neighbours over the number used."""
+
+    def usual(self, mass: HostArray | float) -> HostArray:
+        return (0.55 + 0.8 / self.dimension**2) * np.log(np.maximum(mass, 1))
+
+    def highest(self, mass: HostArray | float) -> HostArray:
+        """The height that the last merge of so many points very rarely exceeds."""
+        margin = (3 + 30 / np.sqrt(mass)) / self.dimension - 0.65
+        return np.maximum(
+            self.usual(mass) + margin + (0.6 + 5.4 / self.dimension) * (self.sparseness**0.5 - 1), 0
+        )
+
+
+def rank_levels(merges: Merges, basin_mass: HostArray, chance: Chance) -> HostArray:
+    """Return numbers of clusters, best first. 1 is first if chance explains the highest merge, else last."""
+    basins, n = len(basin_mass), basin_mass.sum()
+    if basins == 1:
+        return np.ones(1, np.int64)
+    table = merges.linkage(basin_mass)
+    children, mass = table[:, :2].astype(np.int64), np.append(basin_mass, table[:, 3])
+    birth = np.log1p(np.append(np.zeros(basins), merges.height))
+    death = birth.copy()
+    death[children] = birth[basins:, None]
+    # Basins, and groups that a least size forced together, have no height of their own. Give them a usual one.
+    unmeasured = birth == 0
+    birth[unmeasured] = np.minimum(np.log1p(chance.usual(mass)), death)[unmeasured]
+
+    worth = mass / n * (STABILITY * (death - birth) - BALANCE * mass / n)
+    evidence = birth[basins:] - np.log1p(chance.highest(mass[basins:]))
+    gain = evidence + worth[children].sum(axis=1) - worth[basins:]
+    # From here on, entry i is for undoing the i + 1 highest merges.
+    count = np.arange(2, basins + 1)
+    highest_left = np.maximum(birth[basins - 1 : -1][::-1], birth[unmeasured].max())
+    score = np.cumsum(gain[::-1]) - LEFTOVER * highest_left - COUNT * np.log(count)
+    possible = np.flatnonzero(np.diff(merges.height, prepend=0)[::-1] > 0)  # No cut parts equal heights.
+    ranked = count[possible[np.argsort(-score[possible], stable=True)]]
+
+    # Curves that wind through a plane are no chance arrangement of a line.
+    whole = chance if chance.dimension < LINE else Chance(max(chance.dimension, PLANE), chance.sparseness)
+    return np.append(ranked, 1) if merges.height[-1] > whole.highest(n) else np.append(1, ranked)

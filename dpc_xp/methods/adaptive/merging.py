@@ -107,6 +107,7 @@ def merge(basins: Basins, links: Links, min_rows: int = 1, island: HostArray | N
         joins = (
             ~mutual & paired[chosen] & (np.maximum(separation[link], height[chooser]) <= height[into[chosen]])
         )
+        joins &= (rows[chooser] < min_rows) | (rows[chosen] >= min_rows)  # A small group is no bridge.
         merging = np.concatenate([np.flatnonzero(pairs), np.flatnonzero(joins)])
         gone, kept, link = chooser[merging], into[chosen[merging]], link[merging]
         rounds.append(Merges(kept, gone, height[kept], valley[link], size[link]))

@@ -46,7 +46,7 @@ def grow_cores(centers: Array, lists: Array, accepted: Array) -> Array:
     The lowest label wins a point in its round, just as with one shared queue.
     """
     xp, count = namespace(lists), centers.shape[0]
-    label = scatter("set", full(lists.shape[1], count, centers), centers, arange(count, centers))
+    label = scatter("set", full(lists.shape[1], count, centers, xp.int32), centers, arange(count, centers))
     frontier, seeding = centers, True
     while frontier.shape[0]:
         offered = take(lists, frontier)
@@ -55,7 +55,7 @@ def grow_cores(centers: Array, lists: Array, accepted: Array) -> Array:
         targets = cast(flat(offered)[offers], centers.dtype)
         label = scatter("min", label, targets, label[frontier[offers % frontier.shape[0]]])
         frontier, seeding = distinct(targets), False
-    return xp.where(label < count, label, asarray(-1, label))
+    return cast(xp.where(label < count, label, asarray(-1, label)), centers.dtype)
 
 
 def spread_by_votes(label: Array, votes: Votes) -> Array:

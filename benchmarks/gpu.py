@@ -1,0 +1,90 @@
+"""Whole fits on a GPU, warm and with the data already there. Prints one Markdown table."""
+
+import sys
+
+import cupy
+import torch
+from inputs import mixture, radius_for
+from measure import best_time, confirm, phases, table
+
+import dpc_xp
+
+sync = cupy.cuda.Device().synchronize
+
+
+def all_pairs_dpc(X, dc, block=1024):
+    """The plain way: ρ and then δ, from one block of the distance matrix at a time."""
+    norms = (X * X).sum(axis=1)
+
+    def blocks():
+        for start in range(0, len(X), block):
+            part = slice(start, start + block)
+            yield part, norms[part, None] - 2 * X[part] @ X.T + norms
+
+    rho = cupy.concatenate([(squares < dc * dc).sum(axis=1) for _, squares in blocks()])
+    return [cupy.where(rho > rho[part, None], squares, cupy.inf).argmin(axis=1) for part, squares in blocks()]
+
+
+def torch_neighbours(X, block=2048):
+    X = torch.from_dlpack(X)
+    return [torch.cdist(part, X).topk(17, largest=False)[1] for part in X.split(block)]
+
+
+def case(title, n, d, make_model, target, peer=None):
+    X = cupy.asarray(mixture(n, d, dtype="float32"))
+    model = make_model(X)
+    pool = cupy.get_default_memory_pool()
+    model.fit(X[:: max(1, n // 20_000)])
+    pool.free_all_blocks()
+    seconds = best_time(lambda: type(model)(**model.get_params()).fit(X), sync, repeats=3 if n < 10**8 else 2)
+    gib = pool.total_bytes() / 2**30
+    split = phases(lambda: model.fit(X), sync)
+    confirm(model, X)
+    against = ""
+    if peer:
+        name, work = peer
+        pool.free_all_blocks()
+        work(X[:20_000], model)
+        theirs = best_time(lambda: work(X, model), sync, repeats=1)
+        against = f"{theirs / seconds:.1f}× {name} ({theirs:.1f} s)"
+        torch.cuda.empty_cache()
+    print(title, f"{seconds:.3f} s", file=sys.stderr)
+    return {
+        "Input": title,
+        "Fit": f"{seconds:.3f} s",
+        "GiB": f"{gib:.1f}",
+        "Against": against,
+        "Target": target,
+    } | split
+
+
+def cutoff(**options):
+    return lambda X: dpc_xp.DensityPeaks(40, density="cutoff", dc=radius_for(X, 50), **options)
+
+
+CASES = [
+    ("10M × 3, cutoff", 10**7, 3, cutoff(), "0.3 s"),
+    ("10M × 3, defaults", 10**7, 3, lambda X: dpc_xp.DensityPeaks(), "0.6 s"),
+    ("100M × 3, cutoff", 10**8, 3, cutoff(), "4 s, 24 GiB"),
+    (
+        "1M × 3, cutoff, portable",
+        10**6,
+        3,
+        cutoff(engine="portable"),
+        "10×",
+        ("all pairs in CuPy", lambda X, m: all_pairs_dpc(X, m.dc)),
+    ),
+    (
+        "1M × 128, knn",
+        10**6,
+        128,
+        lambda X: dpc_xp.DensityPeaks(40, density="knn"),
+        "2×",
+        ("cdist and topk", lambda X, _: torch_neighbours(X)),
+    ),
+    ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(), ""),
+    ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40), ""),
+]
+
+if __name__ == "__main__":
+    print(table([case(*settings) for settings in CASES if all(word in settings[0] for word in sys.argv[1:])]))
