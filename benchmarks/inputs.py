@@ -29,3 +29,21 @@ def radius_for(X, neighbours):
         squares.sort()
         nearest += squares[: wanted // 10].tolist()
     return float(np.sqrt(np.sort(nearest)[wanted - 1]))
+
+
+def awkward_inputs(n):
+    """Yield a title, points in 3-D, and a dc."""
+    rng = np.random.default_rng(1)
+    cube, dc = rng.random((n, 3)), (50 / n / 4.19) ** (1 / 3)
+    tilt = np.linalg.qr(rng.standard_normal((3, 3)))[0]
+    side = round(n ** (1 / 3))
+    clumps = np.repeat(rng.random((n // 50, 3)) * 1e4, 50, axis=0)
+    yield "shuffled rows", cube, dc
+    yield "sorted rows", cube[cube[:, 0].argsort()], dc
+    yield "a tilted line", cube[:, :1] @ tilt[:1], 25 / n
+    yield "a tilted plane", cube[:, :2] @ tilt[:2], (50 / n / np.pi) ** 0.5
+    yield "a lattice, all densities tied", np.indices((side,) * 3).reshape(3, -1).T.astype(float), 2.3
+    yield "densities a million-fold apart", np.vstack([cube[: n // 2], 0.5 + cube[n // 2 :] / 100]), dc / 63
+    yield "one far outlier", np.vstack([cube, [[1e12, -1e12, 1e12]]]), dc
+    yield f"{n // 50:,} tiny far-apart clusters", rng.permutation(clumps + cube[: len(clumps)]), 1.8
+    yield "half of the rows identical", rng.permutation(np.vstack([cube, np.full((n, 3), 0.5)])), dc

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import array_api_compat as compat
 import numpy as np
 
+from . import strict
+
 Array: TypeAlias = Any
 DType: TypeAlias = Any
 HostArray: TypeAlias = np.typing.NDArray[Any]
@@ -14,7 +16,10 @@ HostArray: TypeAlias = np.typing.NDArray[Any]
 def namespace(x: Array) -> Any:
     """Return the Array API namespace of `x`."""
     # NumPy follows the standard by itself, and looking it up would be felt on small inputs.
-    return np if isinstance(x, np.ndarray | np.generic) else compat.array_namespace(x)
+    if isinstance(x, np.ndarray | np.generic):
+        return np
+    xp = compat.array_namespace(x)
+    return strict.for_device(xp, x.device) if compat.is_array_api_strict_namespace(xp) else xp
 
 
 def widest(kind: str, like: Array) -> DType:

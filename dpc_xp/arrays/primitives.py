@@ -92,7 +92,8 @@ def running_count(mask: Array) -> Array:
 def run_starts(ordered: Array) -> Array:
     """Mark the entries of a 1-D array that differ from the one before."""
     xp = namespace(ordered)
-    return xp.concat([full(min(1, ordered.shape[0]), True, ordered, xp.bool), ordered[1:] != ordered[:-1]])
+    first = full(min(1, ordered.shape[0]), True, ordered, xp.bool)
+    return xp.concat([first, ordered[1:] != ordered[:-1]]) if ordered.shape[0] > 1 else first
 
 
 def distinct(x: Array) -> Array:

@@ -77,14 +77,16 @@ class FusedEngine:
         return kernel.TILE_BLOCKS * BLOCK, GROUP
 
     def sweep(self, candidates: Candidates, queries: Queries, workers: Workers) -> Sweep:
-        return _FusedSweep(self.launch, candidates, queries)
+        return _FusedSweep(self.launch, candidates, queries, workers)
 
 
 class _FusedSweep:
-    def __init__(self, launch: Launch, candidates: Candidates, queries: Queries) -> None:
+    def __init__(self, launch: Launch, candidates: Candidates, queries: Queries, workers: Workers) -> None:
         self.launch, self.candidates, self.queries = launch, candidates, queries
         self.xp = xp = namespace(queries.bound)
         self.bound = queries.bound
+        # Ctrl-C has to wait for a launch, which this keeps to about a second.
+        self.tiles_per_launch = max(256, (2**15 if workers.on_cpu else 2**24) // candidates.index.axes)
         self.size: int = self.bound.shape[0]
         # A stride that is a power of two would put all of a list into one set of the cache.
         self.stride = self.size | BLOCK
@@ -98,14 +100,15 @@ class _FusedSweep:
         self.period = self.bound if period is None else asarray(period, self.bound)
 
     def absorb(self, batches: Iterable[Tiles]) -> None:
+        nearest = self.candidates.reduction == "nearest"
         for tiles in batches:
-            checkpoint()
-            self.run(tiles)
+            order = lexsort(tiles.queries, tiles.gaps) if nearest else argsort(tiles.queries)
+            for start in range(0, order.shape[0], self.tiles_per_launch):
+                checkpoint()
+                self.run(tiles, order[start : start + self.tiles_per_launch])
 
-    def run(self, tiles: Tiles) -> None:
-        xp, candidates, queries = self.xp, self.candidates, self.queries
-        nearest, runs = candidates.reduction == "nearest", self.size // BLOCK
-        order = lexsort(tiles.queries, tiles.gaps) if nearest else argsort(tiles.queries)
+    def run(self, tiles: Tiles, order: Array) -> None:
+        xp, candidates, queries, runs = self.xp, self.candidates, self.queries, self.size // BLOCK
         starts = xp.searchsorted(tiles.queries[order], arange(-(-runs // kernel.TILE_BLOCKS) + 1, order))
         sizes = runs, candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
         boxes = *candidates.index.interleaved(BLOCK), *candidates.index.interleaved(GROUP)

@@ -1,0 +1,233 @@
+"""Time every feature beside its peers, and print Markdown tables.
+
+python benchmarks/speed.py [--full] [--chart FILE] [SECTION ...]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import peers
+import tile_loop
+from inputs import awkward_inputs, mixture, radius_for
+from measure import best_time, confirm, phases, table
+from scipy.spatial.distance import cdist
+
+from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph, files
+
+
+def seconds(time):
+    return f"{time:.3g} s"
+
+
+def time_fit(model, X):
+    model.fit(X if model.metric == "precomputed" else X[:: max(1, len(X) // 20_000)])
+    return best_time(lambda: model.fit(X), patience=4)
+
+
+def case(title, model, X, peer=None):
+    ours = time_fit(model, X)
+    confirm(model, X)
+    row = {"Case": title, "Fit": seconds(ours), "Peer": "", "Peer's time": "", "Ratio": ""}
+    if peer:
+        theirs = peers.time_of(peer, X, model)
+        row |= {"Peer": peer, "Peer's time": seconds(theirs), "Ratio": f"{ours / theirs:.2g}"}
+    split = phases(lambda: model.fit(X))
+    tracemalloc.start()
+    model.fit(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return row | {"MiB": f"{peak / 2**20:,.0f}"} | split
+
+
+def cutoff(X, **options):
+    return DensityPeaks(40, density="cutoff", dc=radius_for(X, 50), **options)
+
+
+def sizes(args):
+    """A cutoff fit in 3-D with 50 neighbours, as n grows."""
+    largest = {"SciPy count": 10**7, "DBSCAN": 10**6, "fast_hdbscan": 10**5, "pydpc": 10**4}
+    times = {}
+    for n in (10**power for power in range(3, 8 if args.full else 6)):
+        X = mixture(n, 3)
+        model = cutoff(X)
+        times[n] = {"dpc_xp": time_fit(model, X)}
+        confirm(model, X)
+        times[n] |= {peer: peers.time_of(peer, X, model) for peer, most in largest.items() if n <= most}
+        ratios = {
+            peer: f"{seconds(time)} ({times[n]['dpc_xp'] / time:.2g})" for peer, time in times[n].items()
+        }
+        yield {"n": f"{n:,}"} | ratios | {"dpc_xp": seconds(times[n]["dpc_xp"])}
+    if args.chart:
+        draw_chart(times, args.chart)
+
+
+def draw_chart(times, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.5, 3.8), layout="constrained")
+    ax = figure.add_subplot(xscale="log", yscale="log", xlabel="points in 3-D", ylabel="seconds")
+    titles = {
+        "dpc_xp": "dpc_xp, whole fit",
+        "SciPy count": "SciPy cKDTree, ρ alone",
+        "DBSCAN": "scikit-learn DBSCAN",
+    }
+    for name in times[min(times)]:
+        points = [(n, row[name]) for n, row in times.items() if name in row]
+        ax.plot(
+            *zip(*points, strict=True),
+            "o-",
+            label=titles.get(name, name),
+            linewidth=3 if name == "dpc_xp" else 1.2,
+        )
+    ax.grid(alpha=0.3)
+    ax.legend()
+    figure.savefig(path, dpi=110)
+
+
+def features(args):
+    """Each estimator, density, engine and metric, in 3-D and float64 unless it says otherwise."""
+    X = mixture(300_000 if args.full else 50_000, 3)
+    yield case("cutoff", cutoff(X), X, "SciPy count")
+    yield case("cutoff, float32", cutoff(X), X.astype(np.float32), "SciPy count")
+    yield case("cutoff, portable", cutoff(X, engine="portable"), X, "SciPy count")
+    yield case("cutoff, automatic dc", DensityPeaks(40, density="cutoff"), X, "SciPy count")
+    yield case("gaussian", DensityPeaks(density="gaussian"), X, "SciPy count")
+    yield case("knn (defaults)", DensityPeaks(), X, "SciPy neighbours")
+    yield case("knn, portable", DensityPeaks(engine="portable"), X, "SciPy neighbours")
+    for metric in "manhattan", "chebyshev", "cosine":
+        yield case(f"knn, {metric}", DensityPeaks(metric=metric), X, "SciPy neighbours")
+    yield case("knn, periodic", DensityPeaks(period=100.0), X % 100, "SciPy neighbours")
+    yield case("knn, haversine", DensityPeaks(metric="haversine"), (X[:, :2] - 50) / 50, "SciPy neighbours")
+    yield case("adaptive", AdaptiveDensityPeaks(), X, "fast_hdbscan")
+    yield case("adaptive, max_gap", AdaptiveDensityPeaks(max_gap=1.0), X)
+    yield case("similarity", SimilarityDensityPeaks(40), X, "fast_hdbscan")
+    yield case("similarity, fknn", SimilarityDensityPeaks(40, variant="fknn"), X)
+    few = X[: 10_000 if args.full else 3000, :2]
+    yield case(f"textbook, {len(few):,} × 2", DensityPeaks(40, neighbor_fraction=0.02), few, "pydpc")
+    yield case("precomputed, 3,000", DensityPeaks(40, metric="precomputed"), cdist(few[:3000], few[:3000]))
+
+
+def dimensions(args):
+    """The knn density, in float32."""
+    n = 50_000 if args.full else 10_000
+    for d in 2, 8, 32, 128, 768:
+        X = mixture(n if d < 768 else n // 2, d, dtype=np.float32)
+        yield case(
+            f"clustered, {len(X):,} × {d}",
+            DensityPeaks(40, density="knn"),
+            X,
+            "faiss" if d > 8 else "SciPy neighbours",
+        )
+    for d in 64, 384:
+        X = np.random.default_rng(0).standard_normal((n * 3 // 5, d), np.float32)
+        yield case(f"structureless, {len(X):,} × {d}", DensityPeaks(40, density="knn"), X, "faiss")
+
+
+def operations(args):
+    """What users do besides fitting one array."""
+    X = mixture(10**6 if args.full else 10**5, 3)
+    model, new = cutoff(X).fit(X), X + np.random.default_rng(0).normal(0, 0.1, X.shape)
+
+    def row(title, work, against, other):
+        work()
+        ours, theirs = best_time(work), best_time(other)
+        return {
+            "Operation": title,
+            "Time": seconds(ours),
+            "Against": against,
+            "Its time": seconds(theirs),
+            "Ratio": f"{ours / theirs:.2g}",
+        }
+
+    def fit():
+        cutoff_again.fit(X)
+
+    cutoff_again = cutoff(X)
+    yield row(
+        f"predict {len(X):,}",
+        lambda: model.predict(new),
+        "cKDTree.query",
+        partial(peers.scipy_tree(X).query, new, workers=-1),
+    )
+    yield row("cut again", lambda: model.graph_.cut(20).labels, "the fit", fit)
+    yield row("cut and halo", lambda: model.graph_.cut(20).halo, "the fit", fit)
+    yield row("summary", lambda: model.clusters_.summary(), "the fit", fit)
+    batch = mixture(256 * 1024, 3, dtype=np.float32).reshape(256, 1024, 3)
+    for title, options in ("defaults", {}), ("knn", {"density": "knn"}):
+        labels = partial(lambda clouds, **o: decision_graph(clouds, **o).cut(10).labels, **options)
+        yield row(
+            f"256 clouds of 1,024, {title}",
+            partial(labels, batch),
+            "a loop",
+            partial(lambda f: list(map(f, batch)), labels),
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "in.npy"), X)
+        for kind in "npy", "parquet", "laz", "csv":
+            source, target = Path(folder, f"in.{kind}"), Path(folder, f"out.{kind}")
+            if kind != "npy":
+                files.write(source, files.read(Path(folder, "in.npy")), {}, ["1", "2", "3"])
+            command = [
+                sys.executable,
+                "-m",
+                "dpc_xp",
+                source,
+                "-o",
+                target,
+                "-k",
+                "40",
+                "--density",
+                "cutoff",
+                "--dc",
+                str(model.dc),
+            ]
+            yield row(
+                f"dpc-xp, .{kind} to .{kind}",
+                partial(subprocess.run, command, check=True, capture_output=True),
+                "the fit",
+                fit,
+            )
+
+
+def awkward(args):
+    """Inputs that break indexes, against a uniform cube of as many points with as many near pairs."""
+    n = 500_000 if args.full else 50_000
+    for title, X, dc in awkward_inputs(n):
+        distinct = np.unique(X, axis=0)
+        model = DensityPeaks(40, density="cutoff", dc=dc)
+        ours = time_fit(model, X)
+        confirm(model, X)
+        neighbours = decision_graph(distinct, density="cutoff", dc=dc).rho.mean()
+        cube = np.random.default_rng(0).random((len(distinct), 3))
+        plain = time_fit(
+            DensityPeaks(40, density="cutoff", dc=(neighbours / len(cube) / 4.19) ** (1 / 3)), cube
+        )
+        knn = time_fit(DensityPeaks(), X) / time_fit(DensityPeaks(), cube)
+        yield {
+            "Input": title,
+            "Neighbours": f"{neighbours:.0f}",
+            "Cutoff fit": seconds(ours),
+            "Ratio": f"{ours / plain:.2g}",
+            "Ratio, knn": f"{knn:.2g}",
+        }
+
+
+SECTIONS = {f.__name__: f for f in (sizes, features, dimensions, operations, awkward, tile_loop.tiles)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument("--full", action="store_true", help="up to ten million points")
+    parser.add_argument("--chart", help="draw the sizes to this file")
+    arguments = parser.parse_args()
+    for name in arguments.sections or SECTIONS:
+        print(
+            f"### {name.capitalize()}\n\n{SECTIONS[name].__doc__}\n\n{table(list(SECTIONS[name](arguments)))}\n",
+            flush=True,
+        )
