@@ -104,7 +104,8 @@ class PeakClusters(Clusters):
     def _noise(self, kind: str) -> Array:
         peaks, cut = self._fitted.peaks, self._cut
         if kind == "halo":
-            return halo.halo(peaks.rho, self._crossing, self._partition)
+            label, count = self._partition.label, self._partition.centers.shape[0]
+            return halo.halo(peaks.rho, label, halo.border_levels(self._crossing, label, count))
         if cut.min_rho is None or cut.min_delta is None:
             return full(peaks.rho.shape, False, peaks.rho, namespace(peaks.rho).bool)
         return labels.outliers(peaks, cut.min_rho, cut.min_delta)

@@ -6,13 +6,13 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import array_api_compat as compat
-import numpy as np
 
 from . import inputs
-from .arrays import Array, arange, asarray, cast, full, indices_of, namespace, scatter, take, to_host
-from .arrays.devices import Origin, as_array, move, on_device_of
+from .arrays import Array, arange, asarray, full, indices_of, namespace, scatter, take, to_host
+from .arrays.devices import Origin, move, on_device_of
 from .geometry.metrics import Precomputed
-from .methods.delta import Peaks
+from .methods.centers import check_given, given_rows
+from .methods.delta import Peaks, gamma_of
 from .methods.points import Points
 from .options import SearchOptions
 
@@ -61,30 +61,11 @@ class Fitted:
 
     def points_of(self, centers: Any) -> Array:
         """Check rows chosen by hand, and return their points."""
-        points, batched = self.points, self.origin.batched
-        rows, n = to_host(as_array(centers)), points.rows.per_cloud
-        if (
-            rows.dtype.kind not in "iu"
-            or not rows.size
-            or rows.shape[:-1] != (points.clouds.count,) * batched
-            or not rows.ndim
-        ):
-            raise ValueError(f"centers={rows} must list row numbers{', one list a cloud' * batched}.")
-        rows = rows.astype(np.int64).reshape(points.clouds.count, -1)
-        if (outside := (rows < -batched) | (rows >= n)).any():
-            raise ValueError(f"centers holds {rows[outside][0]}, but the rows run from 0 to {n - 1}.")
-        rows = (rows + np.arange(len(rows))[:, None] * n)[rows >= 0]
-        chosen = to_host(points.of_row[asarray(rows, points.row)])
-        if (chosen < 0).any():
-            raise ValueError(
-                f"centers holds row {rows[chosen < 0][0] % n}, which has weight 0; choose another."
-            )
-        if (counts := np.unique_counts(chosen)).counts.max(initial=1) > 1:
-            same = rows[chosen == counts.values[counts.counts.argmax()]] % n
-            raise ValueError(
-                f"centers holds the rows {same.tolist()}, which are one point; keep one of them."
-            )
-        return asarray(chosen, points.row)
+        points, n = self.points, self.points.rows.per_cloud
+        rows = given_rows(centers, (points.clouds.count, n) if self.origin.batched else (n,))
+        chosen = points.of_row[asarray(rows, points.row)]
+        check_given(rows % n, to_host(chosen))
+        return chosen
 
     def delta(self) -> Array:
         host, followers, distance = self._hosts
@@ -100,9 +81,7 @@ class Fitted:
     def gamma(self) -> Array:
         (host, followers, distance), peaks = self._hosts, self.peaks
         height = (peaks.rho - peaks.base)[host[followers]]
-        return self._shaped(
-            scatter("set", peaks.gamma[host], followers, height * cast(distance, height.dtype))
-        )
+        return self._shaped(scatter("set", peaks.gamma[host], followers, gamma_of(height, distance)))
 
     def nearest_points(self, X: Any, caller: str) -> Array:
         """Return the nearest point to each new row; among equally near ones, the densest."""
@@ -114,10 +93,7 @@ class Fitted:
             )
         inputs.check_shape(X, batches=False)
         columns = metric.size if isinstance(metric, Precomputed) else known.shape[1]
-        if X.shape[1] != columns:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {caller.split('.')[0]} is expecting {columns} features as input."
-            )
+        inputs.check_columns(X, columns, caller)
         X = move(X, known)
         inputs.check_coordinates(X, self.options.metric, (X.shape[0],))
         if isinstance(metric, Precomputed):

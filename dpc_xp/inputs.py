@@ -15,8 +15,18 @@ MAX_ROWS = 2**31 - 2**11
 """Keys are 32-bit integers, padding included."""
 
 
+def is_dask(x: Any) -> bool:
+    """Whether `x` is a Dask collection, found out without importing Dask."""
+    return hasattr(type(x), "__dask_graph__") and x.__dask_graph__() is not None
+
+
 def as_floats(name: str, values: Any) -> Array:
     """Return an array of float32, if it is that already, or else of the widest float."""
+    if is_dask(values):
+        raise TypeError(
+            f"{name} is a Dask collection, but only decision_graph and DensityPeaks run on Dask, when fitted "
+            f"on a Dask array; to work on one machine, pass {name}.compute()."
+        )
     if issparse(values):
         raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
     try:
@@ -45,6 +55,14 @@ def check_shape(X: Array, batches: bool) -> None:
         raise ValueError(f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if math.prod(shape[:-1]) > MAX_ROWS:
         raise ValueError(f"X has shape {shape}, but at most {MAX_ROWS:,} rows are supported; split it.")
+
+
+def check_columns(X: Array, columns: int, caller: str) -> None:
+    if X.shape[1] != columns:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {caller.split('.')[0]} is expecting {columns} "
+            "features as input."
+        )
 
 
 def finite_range(name: str, x: Array, shape: tuple[int, ...]) -> tuple[float, float]:
@@ -81,11 +99,16 @@ def check_coordinates(X: Array, metric: str, shape: tuple[int, ...]) -> float:
     return max(-low, high)
 
 
-def check_dynamic_range(X: Array, magnitude: float) -> None:
-    """Refuse values so far beyond the others that one float type cannot hold the squares of both."""
+def typical_step(n_rows: int) -> int:
+    """Return the step between the rows that `check_dynamic_range` takes as typical."""
+    return max(1, n_rows // 256)
+
+
+def check_dynamic_range(X: Array, magnitude: float, typical: Array) -> None:
+    """Refuse values so far beyond the `typical` rows that one float type cannot hold the squares of both."""
     xp = namespace(X)
     vanishing = magnitude * float(xp.finfo(X.dtype).smallest_normal) ** 0.5
-    sample = xp.max(abs(X[:: max(1, X.shape[0] // 256), :]), axis=1)
+    sample = xp.max(abs(typical), axis=1)
     if 2 * int(xp.count_nonzero((sample > 0) & (sample < vanishing))) >= sample.shape[0]:
         row = _first(xp.any(abs(X) == magnitude, axis=1))
         raise ValueError(

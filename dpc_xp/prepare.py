@@ -34,7 +34,7 @@ def prepare(
         inputs.check_shape(X, batches)
     origin = Origin.of(X, batched=X.ndim == 3)
     engine, X = choose_engine(X, options.engine, precomputed)
-    workers = _workers(X, options)
+    workers = workers_for(X, options)
     if precomputed:
         X, metric = _read_matrix(X, workers)
         shape = (X.shape[0],)
@@ -49,7 +49,7 @@ def prepare(
     return distinct_points(rows, metric, engine, workers), origin
 
 
-def _workers(X: Array, options: SearchOptions) -> Workers:
+def workers_for(X: Array, options: SearchOptions) -> Workers:
     # Other libraries bring their own threads, and keep their current device and stream per thread.
     threads = int(options.n_threads or cpu_count()) if is_numpy_array(X) else 1
     on_cpu = memory_of(X) == "cpu"
@@ -65,7 +65,7 @@ def _measure_rows(X: Array, shape: tuple[int, ...], options: SearchOptions, min_
     if min_max:
         return min_max_metric(options.metric, X)
     if options.metric not in ("cosine", "haversine"):
-        inputs.check_dynamic_range(X, magnitude)
+        inputs.check_dynamic_range(X, magnitude, X[:: inputs.typical_step(X.shape[0]), :])
     return metric_for(options.metric, X, magnitude, inputs.periods(options.period, X.shape[1]))
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, HostArray, asarray, cast, count_by, indices_of, kth_smallest, namespace, to_host
-from .dc import in_sample
+from .clouds import Clouds
+from .dc import points_in_sample
 from .delta import Peaks
 from .density import Density
 from .forest import subtree_totals
@@ -58,32 +59,47 @@ def score_of(height: Array, delta: Array, power: Array | float) -> Array:
     return xp.where(scored, score, asarray(-math.inf, score))
 
 
-def automatic_centers(points: Points, peaks: Peaks, density: Density) -> Array:
-    xp, clouds, roots = namespace(peaks.rho), points.clouds, peaks.roots
+def scores(
+    clouds: Clouds, peaks: Peaks, top_height: HostArray, top_delta: HostArray, kind: HostArray
+) -> tuple[Array, Array]:
+    """Return each point's score and its height, given those of the roots. A root's own score is −∞."""
 
-    def share_of_root(values: Array) -> Array:
-        top = to_host(values[roots])
+    def share_of(top: HostArray, values: Array) -> Array:
         return values / clouds.spread(np.where(top > 0, top, 1), values)
 
-    height = share_of_root(peaks.rho - peaks.base)
-    power = clouds.spread(np.where(density.kind == "knn", 1, KERNEL_POWER), height)
-    score = score_of(height, share_of_root(cast(peaks.delta, height.dtype)), power)
-    score = xp.where(peaks.parent < 0, asarray(-math.inf, score), score)
+    height = share_of(top_height, peaks.rho - peaks.base)
+    power = clouds.spread(np.where(kind == "knn", 1, KERNEL_POWER), height)
+    score = score_of(height, share_of(top_delta, cast(peaks.delta, height.dtype)), power)
+    return namespace(score).where(peaks.parent < 0, asarray(-math.inf, score), score), height
 
-    length, eligible = shortlist_length(clouds.sizes), score > -math.inf
-    if clouds.count == 1:
-        eligible = eligible & (score >= kth_smallest(score, points.size - int(length[0])))
+
+def shortlisted(clouds: Clouds, score: Array, rank: Array, length: HostArray) -> Array:
+    """Return up to `length` points of each cloud, by falling score; at equal score, the denser first."""
+    eligible = score > -math.inf
+    if clouds.count == 1 and length[0] < clouds.n_points:
+        eligible = eligible & (score >= kth_smallest(score, clouds.n_points - int(length[0])))
     listed = indices_of(eligible)
-    listed = listed[clouds.subset(listed).order(-score[listed], peaks.rank[listed])]
-    listed = listed[
-        indices_of(clouds.subset(listed).places(listed) < clouds.subset(listed).spread(length, listed))
-    ]
+    listed = listed[clouds.subset(listed).order(-score[listed], rank[listed])]
+    owners = clouds.subset(listed)
+    return listed[indices_of(owners.places(listed) < owners.spread(length, listed))]
+
+
+def followers_by_head(head_of: Array, height: Array, n_heads: int) -> Array:
+    """Count the points under each head. Those of no height say nothing for it."""
+    return count_by(head_of[indices_of(height > 0)], n_heads)
+
+
+def automatic_centers(points: Points, peaks: Peaks, density: Density) -> Array:
+    xp, clouds, roots = namespace(peaks.rho), points.clouds, peaks.roots
+    tops = to_host((peaks.rho - peaks.base)[roots]), to_host(peaks.delta[roots])
+    score, height = scores(clouds, peaks, *tops, density.kind)
+    listed = shortlisted(clouds, score, peaks.rank, shortlist_length(clouds.sizes))
 
     # The forest among the shortlist and the roots is all that it takes to size their subtrees.
     heads = xp.concat([listed, roots])
     head_of = assign(peaks.parent, heads)
     parents = np.append(to_host(head_of[peaks.parent[listed]]), np.full(clouds.count, -1))
-    counted = count_by(head_of[indices_of(height > 0)], heads.shape[0])
+    counted = followers_by_head(head_of, height, heads.shape[0])
     sizes = subtree_totals(parents, to_host(counted))[: listed.shape[0]]
 
     owners = clouds.subset(listed)
@@ -91,9 +107,7 @@ def automatic_centers(points: Points, peaks: Peaks, density: Density) -> Array:
     shortlist = Shortlist(
         owners.table(score[listed], -np.inf), owners.table(sizes, 1), owners.table(denser, 0)
     )
-    share = clouds.spread(BACKGROUND_POINTS / clouds.sizes, height)
-    sample = indices_of(in_sample(points.row_in_cloud, share))
-    sample = sample[clouds.subset(sample).order(points.row[sample])]
+    sample = points_in_sample(points, BACKGROUND_POINTS / clouds.sizes)
     background = Background(*(clouds.subset(sample).table(x[sample], np.nan) for x in (score, height)))
 
     chosen = choose(shortlist, background, clouds.sizes, points.dimensions)

@@ -53,11 +53,19 @@ def dc_from_fraction(points: Points, fraction: HostArray) -> HostArray:
     search, clouds = points.search, points.clouds
     share, estimated = sampled_share(clouds.sizes, fraction), clouds.sizes > EXACT_UP_TO
     if (share < 1).any():
-        sample = indices_of(in_sample(points.row_in_cloud, clouds.spread(share, points.weight)))
-        sample = sample[clouds.subset(sample).order(points.row[sample])]
-        search = search.among(search.coordinates(sample))
+        sample = points_in_sample(points, share)
+        # An estimate depends on the index, so that must depend on the sample alone.
+        search = Search.over(
+            search.coordinates(sample), search.metric, search.engine, search.workers, clouds.count > 1
+        )
         clouds = clouds.subset(sample[search.index.order])
     return pair_quantile(search, clouds, fraction, estimated)
+
+
+def points_in_sample(points: Points, share: HostArray) -> Array:
+    """Return a share of each cloud's points, in the order of their rows."""
+    sample = indices_of(in_sample(points.row_in_cloud, points.clouds.spread(share, points.weight)))
+    return sample[points.clouds.subset(sample).order(points.row[sample])]
 
 
 def pair_quantile(search: Search, clouds: Clouds, fraction: HostArray, estimated: HostArray) -> HostArray:

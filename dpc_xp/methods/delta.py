@@ -1,11 +1,13 @@
 """δ and parent: the distance to the nearest denser point, and that point."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..arrays import Array, asarray, cast, full, indices_of, invert, namespace, scatter, take
 from ..engines.seam import NO_KEY
 from ..geometry.elementwise import minimum
+from .clouds import Clouds
 from .knn import Neighbours
 from .points import Points
 
@@ -27,20 +29,35 @@ class Peaks:
 
     @cached_property
     def gamma(self) -> Array:
-        return (self.rho - self.base) * cast(self.delta, self.rho.dtype)
+        return gamma_of(self.rho - self.base, self.delta)
 
 
-def density_order(points: Points, rho: Array) -> Array:
+def gamma_of(height: Array, delta: Array) -> Array:
+    return height * cast(delta, height.dtype)
+
+
+def density_order(clouds: Clouds, by_row: Array, rho: Array) -> Array:
     """Larger ρ first; at equal ρ, the lower row."""
-    return points.by_row[points.clouds.subset(points.by_row).order(-rho[points.by_row])]
+    return by_row[clouds.subset(by_row).order(-rho[by_row])]
 
 
 def find_peaks(points: Points, rho: Array, neighbours: Neighbours | None = None) -> Peaks:
     """Link each point to the nearest denser one; among equally near ones, to the densest."""
-    xp, search, clouds = namespace(rho), points.search, points.clouds
-    order = density_order(points, rho)
-    rank, roots = cast(invert(order), xp.int32), order[asarray(clouds.starts, order)]
-    limit = scatter("set", xp.asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
+    clouds = points.clouds
+    order = density_order(clouds, points.by_row, rho)
+    rank, roots = cast(invert(order), namespace(rho).int32), order[asarray(clouds.starts, order)]
+    length, parent = nearest_denser(points, order, rank, neighbours)
+    length = scatter("set", length, roots, farthest(points, points.search.coordinates(roots)))
+    base = 0.0 if points.rows.rho is None else clouds.spread(clouds.smallest(rho), rho)
+    return Peaks(rho, order, rank, roots, points.metric.distance(length), parent, base)
+
+
+def nearest_denser(
+    points: Points, order: Array, rank: Array, neighbours: Neighbours | None = None
+) -> tuple[Array, Array]:
+    """Return the length to each point's parent, and that parent. A root's are ∞ and −1."""
+    search, roots = points.search, order[asarray(points.clouds.starts, order)]
+    limit = scatter("set", namespace(rank).asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
 
     # Most points have a denser one close by. The others, the local peaks, are regrouped for a wider search.
     if neighbours is None:
@@ -53,9 +70,7 @@ def find_peaks(points: Points, rho: Array, neighbours: Neighbours | None = None)
         length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
 
     parent = scatter("set", take(order, minimum(above, points.size - 1)), roots, full(roots.shape, -1, order))
-    length = scatter("set", length, roots, _farthest(points, roots))
-    base = 0.0 if points.rows.rho is None else clouds.spread(clouds.smallest(rho), rho)
-    return Peaks(rho, order, rank, roots, points.metric.distance(length), parent, base)
+    return scatter("set", length, roots, full(roots.shape, math.inf, length)), parent
 
 
 def nearest_denser_neighbour(points: Points, neighbours: Neighbours, rank: Array) -> list[Array]:
@@ -74,10 +89,9 @@ def nearest_denser_neighbour(points: Points, neighbours: Neighbours, rank: Array
     return points.workers.in_slices(settle, points.size, points.workers.slice_length(points.size, k))
 
 
-def _farthest(points: Points, roots: Array) -> Array:
-    """Return the length from each root to the farthest point of its cloud."""
+def farthest(points: Points, origins: Array) -> Array:
+    """Return the length from given coordinates, one column a cloud, to the farthest point of that cloud."""
     search, cloud = points.search, points.clouds.of
-    origins = search.coordinates(roots)
 
     def from_root(part: slice) -> Array:
         origin = origins if cloud is None else take(origins, cloud[part])

@@ -1,6 +1,8 @@
 """ρ: the paper's two kernels, the density from nearest neighbours, and the choice among them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -34,34 +36,54 @@ def estimate_density(
     points: Points, kind: str, dc: float | None, fraction: float | None, n_neighbors: int
 ) -> tuple[Density, Neighbours | None]:
     """Return ρ, and the neighbour lists if they were needed and are worth keeping."""
-    clouds, xp = points.clouds, namespace(points.row)
-    scale_given = dc is not None or fraction is not None
-    if points.rows.rho is not None:
-        widths = choose_dc(points, dc, fraction) if scale_given else np.full(clouds.count, np.nan)
-        return Density(points.rows.rho[points.row], np.full(clouds.count, "given"), widths), None
-    if kind in ("gaussian", "cutoff") or scale_given:
-        kind = "cutoff" if kind == "cutoff" else "gaussian"
-        widths = choose_dc(points, dc, fraction, kind)
-        return Density(kernel_density(points, kind, widths), np.full(clouds.count, kind), widths), None
-
-    gaussian, widths = (clouds.sizes <= GAUSSIAN_UP_TO) & (kind == "auto"), np.full(clouds.count, np.nan)
-    if gaussian.any():
-        widths = choose_dc(points, None, None)
-        gaussian &= 4 * _count_lonely(points, widths) <= clouds.sizes
-        widths = np.where(gaussian, widths, np.nan)
-    rho, neighbours = (None, None) if gaussian.all() else knn_density(points, n_neighbors)
-    if gaussian.any():
-        smooth = kernel_density(points, "gaussian", widths)
-        rho = smooth if rho is None else xp.where(clouds.spread(gaussian, rho) > 0, smooth, rho)
-    return Density(rho, np.where(gaussian, "gaussian", "knn"), widths), neighbours
+    clouds, given = points.clouds, points.rows.rho
+    kinds, widths = choose_density(
+        kind if given is None else "given",
+        dc,
+        fraction,
+        clouds.sizes,
+        partial(dc_from_fraction, points),
+        lambda dc: clouds.total(cast(lonely(points, dc), points.row.dtype)),
+    )
+    if given is not None:
+        return Density(given[points.row], kinds, widths), None
+    knn = kinds == "knn"
+    rho, neighbours = knn_density(points, n_neighbors) if knn.any() else (None, None)
+    if not knn.all():
+        summed = kernel_density(points, kinds[~knn][0], widths)
+        rho = summed if rho is None else namespace(rho).where(clouds.spread(knn, rho) > 0, rho, summed)
+    return Density(rho, kinds, widths), neighbours
 
 
-def choose_dc(points: Points, dc: float | None, fraction: float | None, kind: str = "gaussian") -> HostArray:
-    n = points.clouds.sizes
+def choose_density(
+    kind: str,
+    dc: float | None,
+    fraction: float | None,
+    n: HostArray,
+    dc_at: Callable[[HostArray], HostArray],
+    count_lonely: Callable[[HostArray], HostArray],
+) -> tuple[HostArray, HostArray]:
+    """Return the kind of density and the dc, or NaN, for clouds of `n` points.
+
+    The two functions measure the clouds: dc at a fraction, and how many points are `lonely` at a dc.
+    """
     if dc is not None:
-        return np.full(n.shape, float(dc))
-    widths = dc_from_fraction(points, default_fraction(n) if fraction is None else np.full(n.shape, fraction))
-    return widths * CUTOFF_MARGIN if kind == "cutoff" else widths
+        widths = np.full(n.shape, float(dc))
+    elif fraction is not None or kind in ("gaussian", "cutoff"):
+        widths = dc_at(default_fraction(n) if fraction is None else np.full(n.shape, fraction))
+        widths = widths * CUTOFF_MARGIN if kind == "cutoff" else widths
+    elif kind == "auto" and (small := n <= GAUSSIAN_UP_TO).any():
+        widths = dc_at(default_fraction(n))
+        widths = np.where(small & (4 * count_lonely(widths) <= n), widths, np.nan)
+    else:
+        widths = np.full(n.shape, np.nan)
+    kinds = np.where(np.isnan(widths), "knn", "gaussian") if kind == "auto" else np.full(n.shape, kind)
+    return kinds, widths
+
+
+def lonely(points: Points, dc: HostArray) -> Array:
+    """Mark the points that have no other within dc."""
+    return points.search.sum_within(bound_below(points, dc), full(points.size, 1, points.weight)) == 0
 
 
 def bound_below(points: Points, distance: HostArray) -> Array:
@@ -91,8 +113,21 @@ def kernel_density(points: Points, kind: str, dc: HostArray, unit: HostArray | N
 
 
 def knn_density(points: Points, n_neighbors: int) -> tuple[Array, Neighbours | None]:
+    """Return ρ, and the neighbour lists if they are worth keeping."""
+    k = usable(points, n_neighbors)
+    density = knn_formula(points, k)
+    if points.search.index.axes < KEEP_LISTS_FROM_AXES:
+        return condense_neighbours(points, k, density, identify=points.copies is not None)[0], None
+    lists = nearest_neighbours(points, k)
+    rho = points.workers.each(
+        lambda part: density(part, lists.lengths[:, part], lists.points[:, part])[0], points.size, k
+    )
+    return rho, lists
+
+
+def knn_formula(points: Points, k: int) -> Callable[[slice, Array, Array], list[Array]]:
     """ρᵢ = the mean weight of the point and its K nearest, over their root mean square distance."""
-    xp, weight, k = namespace(points.weight), points.weight, usable(points, n_neighbors)
+    xp, weight = namespace(points.weight), points.weight
     ragged = points.clouds.sizes.min() <= k
 
     def density(part: slice, lengths: Array, neighbours: Array) -> list[Array]:
@@ -112,16 +147,4 @@ def knn_density(points: Points, n_neighbors: int) -> tuple[Array, Neighbours | N
         others = others if present is None else xp.where(present, others, xp.zeros_like(others))
         return [(weight[part] + fold(xp.add, others)) / (found + 1) / radius]
 
-    if points.search.index.axes < KEEP_LISTS_FROM_AXES:
-        return condense_neighbours(points, k, density, identify=points.copies is not None)[0], None
-    lists = nearest_neighbours(points, k)
-    rho = points.workers.each(
-        lambda part: density(part, lists.lengths[:, part], lists.points[:, part])[0], points.size, k
-    )
-    return rho, lists
-
-
-def _count_lonely(points: Points, dc: HostArray) -> HostArray:
-    """Count each cloud's points that have no other within dc."""
-    company = points.search.sum_within(bound_below(points, dc), full(points.size, 1, points.weight))
-    return points.clouds.total(cast(company == 0, points.row.dtype))
+    return density

@@ -10,7 +10,6 @@ from ..geometry.elementwise import minimum
 from .delta import Peaks
 from .density import Density, bound_below
 from .knn import condense_neighbours, usable
-from .labels import Partition
 from .points import Points
 
 
@@ -36,7 +35,11 @@ def crossing_density(points: Points, peaks: Peaks, density: Density, label: Arra
     return xp.where((rival >= 0) & (label >= 0), mean, asarray(-math.inf, mean))
 
 
-def halo(rho: Array, crossing: Array, clusters: Partition) -> Array:
+def border_levels(crossing: Array, label: Array, n_clusters: int) -> Array:
+    """Return the density of each cluster's border at its densest. An extra last one serves label −1."""
     border = indices_of(crossing > -math.inf)
-    levels = full(clusters.centers.shape[0] + 1, -math.inf, rho)  # The extra last one serves label −1.
-    return rho < scatter("max", levels, clusters.label[border], crossing[border])[clusters.label]
+    return scatter("max", full(n_clusters + 1, -math.inf, crossing), label[border], crossing[border])
+
+
+def halo(rho: Array, label: Array, levels: Array) -> Array:
+    return rho < levels[label]

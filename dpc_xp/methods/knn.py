@@ -45,5 +45,9 @@ def nearest_neighbours(points: Points, k: int) -> Neighbours:
 
 
 def usable(points: Points, n_neighbors: int) -> int:
+    return list_length(n_neighbors, int(points.clouds.sizes.max()))
+
+
+def list_length(n_neighbors: int, n_points: int) -> int:
     """Return the length of the lists: no more than the other points, and at least 1."""
-    return max(1, min(n_neighbors, int(points.clouds.sizes.max()) - 1))
+    return max(1, min(n_neighbors, n_points - 1))

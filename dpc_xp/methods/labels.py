@@ -27,10 +27,14 @@ def assign(parent: Array, centers: Array) -> Array:
 
 
 def partition(points: Points, label: Array, centers: Array, min_size: int = 1) -> Partition:
+    return without_small(Partition(label, centers, rows_by_label(points, label, centers.shape[0])), min_size)
+
+
+def without_small(clusters: Partition, min_size: int) -> Partition:
     """Turn clusters of fewer than `min_size` rows into −1, and number the rest without gaps."""
-    xp, sizes = namespace(label), rows_by_label(points, label, centers.shape[0])
     if min_size <= 1:
-        return Partition(label, centers, sizes)
+        return clusters
+    xp, label, centers, sizes = namespace(clusters.label), clusters.label, clusters.centers, clusters.sizes
     large = sizes >= min_size
     none = full(1, -1, label)
     renumbered = xp.concat([xp.where(large, cast(running_count(large), label.dtype) - 1, none), none])
@@ -46,5 +50,11 @@ def rows_by_label(points: Points, label: Array, n_labels: int) -> Array:
 
 def outliers(peaks: Peaks, min_rho: float, min_delta: float) -> Array:
     """Mark the points that are isolated but not dense, and all that hang from them."""
-    isolated = exceeds(peaks.delta, min_delta)
-    return (isolated & ~exceeds(peaks.rho, min_rho))[cut_at(peaks.parent, isolated)]
+    isolated, stray = strays(peaks.rho, peaks.delta, min_rho, min_delta)
+    return stray[cut_at(peaks.parent, isolated)]
+
+
+def strays(rho: Array, delta: Array, min_rho: float, min_delta: float) -> tuple[Array, Array]:
+    """Mark the isolated points, and those of them that are not dense."""
+    isolated = exceeds(delta, min_delta)
+    return isolated, isolated & ~exceeds(rho, min_rho)

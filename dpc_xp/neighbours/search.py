@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..arrays import Array, DType, arange, cast, full, namespace, pad, scatter, take
+from ..arrays import Array, DType, arange, cast, full, invert, namespace, pad, scatter, take
 from ..arrays.workers import Workers
 from ..engines import engine_for
 from ..engines.screen import screening_pays
@@ -128,6 +128,17 @@ class Search:
         found = self._run(engine, task, asking, 1, "nearest")
         lengths, nearest = (scatter("set", xp.empty_like(x), asking.order, x) for x in found)
         return lengths, nearest
+
+    def nearest_within(self, coordinates: Array, keys: Array, k: int, bound: Array) -> Array:
+        """Return the keys, `(k, n)`, of the k nearest points within a measure of each given one."""
+        asking = self.among(coordinates).index
+        candidates = self._candidates("nearest", keys, k=k, keyed=True)
+        engine, bound = self._engine(candidates), bound[asking.order]
+
+        def task(part: slice) -> Sequence[Array]:
+            return self._sweep(engine, candidates, _queries(asking, part, bound[part], -1, NO_KEY), part)[1:]
+
+        return take(self._run(engine, task, asking, k, "neighbours")[0], invert(asking.order))
 
     def _within(self, candidates: Candidates, bound: PerQuery, own: Array, sharpness: PerQuery) -> Array:
         engine = self._engine(candidates)
