@@ -10,6 +10,7 @@ from .arrays import Array, to_host
 from .arrays.devices import Origin, on_device_of
 from .clusters import PeakClusters
 from .fitted import Fitted, on_own_device
+from .inputs import is_dask
 from .methods import centers as choose
 from .methods.automatic import automatic_centers
 from .methods.delta import find_peaks
@@ -54,6 +55,7 @@ def decision_graph(
     ----------
     X : array of shape (n, d), or (B, n, d) for a batch of clouds
         From any Array API library, or a list or data frame. Results come in its library, on its device.
+        A Dask array is clustered in parts, on the current scheduler.
     density : {"auto", "gaussian", "cutoff", "knn"}, default="auto"
         "auto" is "gaussian" if `dc` or `neighbor_fraction` is given, and up to 5,000 points unless over
         a quarter of them have no other within dc. Otherwise it is "knn".
@@ -90,6 +92,10 @@ def decision_graph(
     search = SearchOptions(metric, period, engine, working_memory, n_threads, progress)
     options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
     options.check_given(rho)
+    if is_dask(X):
+        from .distributed import Cloud, DaskDecisionGraph
+
+        return DaskDecisionGraph(Cloud(X, search, sample_weight, rho), options)
     with on_device_of(X):
         return DecisionGraph(*prepare(X, search, sample_weight, rho, batches=True), search, options)
 
@@ -151,7 +157,6 @@ class DecisionGraph:
         """Which engine ran: "portable" or "compiled"."""
         return self._fitted.points.search.engine.name
 
-    @on_own_device
     def cut(
         self,
         n_clusters: int | None = None,
@@ -177,20 +182,25 @@ class DecisionGraph:
             Clusters of fewer rows are labelled −1.
         """
         options = CutOptions(n_clusters, min_rho, min_delta, min_cluster_size)
-        points, peaks = self._fitted.points, self._fitted.peaks
-        threshold = min_rho if min_delta is None else min_delta
         if centers is not None:
+            threshold = min_rho if min_delta is None else min_delta
             check_exclusive(centers=centers, n_clusters=n_clusters, **{"a threshold": threshold})
+        return self._cut(options, centers)
+
+    @on_own_device
+    def _cut(self, options: CutOptions, centers: Any) -> PeakClusters:
+        points, peaks = self._fitted.points, self._fitted.peaks
+        if centers is not None:
             chosen = self._points_of(centers)
-        elif n_clusters is not None:
-            check_enough_points(n_clusters, int(points.clouds.sizes.min()))
-            chosen = choose.by_count(points, peaks, int(n_clusters))
-        elif threshold is not None:
-            chosen = choose.by_thresholds(points, peaks, min_rho, min_delta)
+        elif options.n_clusters is not None:
+            check_enough_points(options.n_clusters, int(points.clouds.sizes.min()))
+            chosen = choose.by_count(points, peaks, int(options.n_clusters))
+        elif options.min_rho is not None or options.min_delta is not None:
+            chosen = choose.by_thresholds(points, peaks, options.min_rho, options.min_delta)
         else:
             chosen = automatic_centers(points, peaks, self._density)
         chosen = choose.by_gamma(points, peaks, chosen)
-        clusters = partition(points, assign(peaks.parent, chosen), chosen, min_cluster_size)
+        clusters = partition(points, assign(peaks.parent, chosen), chosen, options.min_cluster_size)
         return PeakClusters(self._fitted, clusters, self._density, self._n_neighbors, options)
 
     def __repr__(self) -> str:
@@ -199,7 +209,5 @@ class DecisionGraph:
 
     def _points_of(self, centers: Any) -> Array:
         chosen, roots = self._fitted.points_of(centers), self._fitted.peaks.roots
-        if (missing := ~np.isin(to_host(roots), to_host(chosen))).any():
-            root = to_host(self._fitted.row_numbers(roots))[missing][0]
-            raise ValueError(f"centers must hold the root, row {root}: no point is denser. Add it.")
+        choose.check_roots(to_host(chosen), to_host(roots), to_host(self._fitted.row_numbers(roots)))
         return chosen

@@ -2,9 +2,22 @@
 
 from typing import Any, Literal, Self
 
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..arrays import Array
 from ..arrays.devices import on_device_of
 from ..graph import DecisionGraph
-from ..options import CutOptions, DensityName, DensityOptions, EngineName, MetricName, Period, check_choice
+from ..inputs import is_dask
+from ..options import (
+    CutOptions,
+    DensityName,
+    DensityOptions,
+    EngineName,
+    MetricName,
+    Period,
+    check_choice,
+    check_enough_points,
+)
 from .base import PeaksEstimator
 
 
@@ -85,10 +98,41 @@ class DensityPeaks(PeaksEstimator):
         check_choice("noise", self.noise, (None, "halo", "outliers"))
         if self.noise == "outliers" and (self.min_rho is None or self.min_delta is None):
             raise ValueError("noise='outliers' is defined by two thresholds; give min_rho and min_delta.")
-        with on_device_of(X):
-            graph = DecisionGraph(*self._prepare(X, sample_weight, rho), self._search_options(), density)
-            clusters = graph.cut(**vars(cut))
-            self._keep(X, clusters, None if self.noise is None else clusters._noise(self.noise))
+        if is_dask(X):
+            graph = self._fit_dask(X, sample_weight, rho, density, cut)
+        else:
+            with on_device_of(X):
+                graph = DecisionGraph(*self._prepare(X, sample_weight, rho), self._search_options(), density)
+                clusters = graph.cut(**vars(cut))
+                self._keep(X, clusters, None if self.noise is None else clusters._noise(self.noise))
         self.graph_, self.dc_ = graph, graph.dc
         self.rho_, self.delta_, self.parent_ = graph.rho, graph.delta, graph.parent
         return self
+
+    def predict(self, X: Any) -> Array:
+        """Give each row the label of the nearest fitted point.
+
+        `X` must be of the library and device that `fit` was given. With `metric="precomputed"`, it holds
+        the distances from the new rows to the fitted ones.
+        """
+        check_is_fitted(self)
+        if is_dask(self.labels_):
+            return self.graph_._predict(X, self._point_labels, f"{type(self).__name__}.predict")  # type: ignore[attr-defined]
+        return super().predict(X)
+
+    def _fit_dask(
+        self, X: Any, sample_weight: Any, rho: Any, density: DensityOptions, cut: CutOptions
+    ) -> DecisionGraph:
+        from ..distributed import Cloud, DaskDecisionGraph
+
+        cloud = Cloud(X, self._search_options(), sample_weight, rho)
+        check_enough_points(self.n_clusters, cloud.size)
+        graph = DaskDecisionGraph(cloud, density)
+        clusters = graph._cut(cut, None)
+        validate_data(self, X, skip_check_array=True)
+        self._point_labels = clusters._labels_without(self.noise)
+        self.clusters_, self.n_clusters_ = clusters, clusters.centers.shape[0]
+        self.engine_ = graph.engine
+        self.center_indices_, self.cluster_centers_ = clusters.centers, cloud.X[clusters.centers]
+        self.labels_ = graph._rows.per_row(self._point_labels, "label", "int64")
+        return graph

@@ -1,0 +1,74 @@
+"""Tables of points as the methods want them.
+
+A table of points has their "coordinates" and global "row"; and their "weight" and "copies", unless all are 1.
+An *indexed* one, such as a part, is in the order of its index, and has each point's "place" among its rows.
+A part also has each point's "id" (see `routes`) and, once ρ is known, its "rank" by density in the part.
+"""
+
+from dataclasses import dataclass
+
+from ..arrays import Array, argsort, asarray, cast, invert, namespace, pad
+from ..arrays.workers import Workers
+from ..engines import choose_engine
+from ..engines.seam import Engine
+from ..geometry.index import GROUP, Index
+from ..geometry.metrics import Metric
+from ..methods.clouds import Clouds
+from ..methods.delta import Peaks, density_order
+from ..methods.points import Points, Rows
+from ..neighbours.search import Search
+from ..options import SearchOptions
+from ..prepare import workers_for
+from .tables import Table, by_row, select, size_of
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """What all parts share. The metric and the engine are those of the whole input."""
+
+    metric: Metric
+    options: SearchOptions
+
+    def means(self, like: Array) -> tuple[Metric, Engine, Workers]:
+        return (
+            self.metric,
+            choose_engine(like, self.options.engine, False)[0],
+            workers_for(like, self.options),
+        )
+
+    def search_over(self, coordinates: Array) -> Search:
+        return Search.over(coordinates, *self.means(coordinates), batch=False)
+
+    def indexed(self, table: Table) -> Table:
+        """Index points, each once. Their places break ties as their rows do on one machine."""
+        table = by_row({name: column for name, column in table.items() if name != "rank"})
+        order = self.search_over(table["coordinates"]).index.order
+        return select(table, order) | {"place": cast(order, namespace(order).int32)}
+
+    def search(self, indexed: Table) -> Search:
+        coordinates = indexed["coordinates"]
+        return Search(Index(pad(coordinates, GROUP), indexed["place"], False), *self.means(coordinates))
+
+    def points(self, indexed: Table) -> Points:
+        """This costs little, as the order is known. The points' rows are their places, and have no values."""
+        xp, size, place = namespace(indexed["place"]), size_of(indexed), indexed["place"]
+        of_row, rows = invert(place), Rows(indexed["coordinates"][:0, :].T, 1, None, None)
+        weight = indexed.get("weight", xp.broadcast_to(asarray(1, place, xp.float64), (size,)))
+        return Points(
+            rows, self.search(indexed), Clouds(1, size), place, of_row, of_row, weight, indexed.get("copies")
+        )
+
+
+def ranked(table: Table) -> tuple[Array, Array]:
+    """Return the order of a table's points, densest first, and each one's rank in it."""
+    if "rank" in table:
+        return invert(table["rank"]), table["rank"]
+    rows = invert(table["place"]) if "place" in table else argsort(table["row"])
+    order = density_order(Clouds(1, size_of(table)), rows, table["rho"])
+    return order, cast(invert(order), namespace(order).int32)
+
+
+def peaks_of(table: Table, base: float = 0.0) -> Peaks:
+    """The decision graph of a table's points. Parents are ids, so only their signs mean anything here."""
+    order, rank = ranked(table)
+    return Peaks(table["rho"], order, rank, order[:1], table.get("delta"), table.get("parent"), base)
