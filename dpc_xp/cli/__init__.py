@@ -24,8 +24,10 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if args.demo:
             _run_demo(args)
+        elif args.scheduler:
+            import_module("dpc_xp.cli.tiles").run(args)
         else:
-            _run(args, args.input)
+            _run(args, args.inputs[0])
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         print(f"dpc-xp: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
         return 1

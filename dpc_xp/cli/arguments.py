@@ -25,7 +25,11 @@ def _period(text: str) -> float | list[float | None]:
 def parser() -> argparse.ArgumentParser:
     whole = _Parser(prog="dpc-xp", description="Cluster the points of a file by their density peaks.")
     whole.add_argument(
-        "input", nargs="?", type=Path, help=".npy, .csv and other text, .parquet, .las, .laz or .ply"
+        "inputs",
+        nargs="*",
+        metavar="input",
+        type=Path,
+        help=".npy, .csv and other text, .parquet, .las, .laz or .ply",
     )
     whole.add_argument("--demo", action="store_true", help="cluster a generated million-point cloud")
     whole.add_argument("--version", action="version", version=__version__)
@@ -102,6 +106,11 @@ def parser() -> argparse.ArgumentParser:
 
     add = whole.add_argument_group("resources").add_argument
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="default: a GPU if one works")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="of a Dask cluster, or 'local': cluster many files as one cloud, by classic; -o is then a folder",
+    )
     add("--engine", choices=get_args(EngineName))
     add("--working-memory", type=float, metavar="MIB")
     add("--n-threads", type=int, metavar="N")
@@ -112,8 +121,9 @@ def parser() -> argparse.ArgumentParser:
 def parse(argv: list[str] | None) -> argparse.Namespace:
     flags = parser()
     args = flags.parse_args(argv)
-    if args.demo == (args.input is not None):
+    if args.demo == bool(args.inputs):
         flags.error("give either an input file, before the other flags, or --demo")
+    _check_scheduler(flags, args)
     if args.degrees and args.metric != "haversine":
         flags.error("--degrees goes with --metric haversine")
     if args.with_graph and (args.output is None or args.output.suffix.lower() == ".npy"):
@@ -128,6 +138,18 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
         flags.error(f"no method takes all of {', '.join(sorted(clashing))}")
     args.method = args.method or fitting[0]
     return args
+
+
+def _check_scheduler(flags: argparse.ArgumentParser, args: argparse.Namespace) -> None:
+    if not args.scheduler:
+        if len(args.inputs) > 1:
+            flags.error("several inputs need --scheduler, such as --scheduler local")
+        return
+    args.method = args.method or "classic"
+    unfit = {"--demo": args.demo, "--summary": args.summary, "--plot": args.plot}
+    unfit |= {f"--method {args.method}": args.method != "classic", "--device cuda": args.device == "cuda"}
+    if given := [flag for flag, value in unfit.items() if value]:
+        flags.error(f"--scheduler does not go with {' or '.join(given)}")
 
 
 def estimator_for(args: argparse.Namespace) -> PeaksEstimator:
