@@ -1,0 +1,308 @@
+"""Dask gives the bits that one machine gives."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import WorkerPlugin
+from numpy.testing import assert_array_equal
+
+import dpc_xp
+from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph, files
+from dpc_xp.cli import main
+from dpc_xp.distributed import chunks, edges
+from dpc_xp.distributed.local import local_client
+
+GRAPH = "rho", "delta", "parent", "gamma"
+CLUSTERS = "labels", "centers", "sizes", "border", "halo", "outliers"
+
+
+@pytest.fixture(autouse=True)
+def small_parts():
+    with dask.config.set({"dpc_xp.part_rows": 150, "scheduler": "synchronous"}):
+        yield
+
+
+def blobs(n=700, columns=2, seed=0):
+    generator = np.random.default_rng(seed)
+    middles = generator.uniform(0, 12, (5, columns))
+    return middles[generator.integers(0, 5, n)] + generator.normal(size=(n, columns))
+
+
+def grid(side=25):
+    """Every distance and nearly every density is tied."""
+    return np.random.default_rng(0).permutation(np.indices((side, side)).reshape(2, -1).T.astype(float))
+
+
+def assert_same(spread, whole, names):
+    for name, found in zip(names, dask.compute(*(getattr(spread, name) for name in names)), strict=True):
+        assert_array_equal(found, getattr(whole, name), err_msg=name, strict=True)
+        assert getattr(spread, name).dtype == found.dtype
+
+
+def compare(X, cuts=({},), chunks=260, **options):
+    whole, spread = decision_graph(X, **options), decision_graph(da.from_array(X, (chunks, -1)), **options)
+    assert (spread.density, spread.dc, spread.engine) == (whole.density, whole.dc, whole.engine)
+    assert_same(spread, whole, GRAPH)
+    for cut in cuts:
+        assert_same(spread.cut(**cut), whole.cut(**cut), CLUSTERS)
+    return whole, spread
+
+
+@pytest.mark.parametrize("density", ["auto", "gaussian", "cutoff", "knn"])
+@pytest.mark.parametrize(
+    "X", [blobs(), grid(), blobs(columns=3).astype(np.float32)], ids=["blobs", "grid", "f32"]
+)
+def test_densities(X, density):
+    compare(X, density=density)
+
+
+def test_every_way_to_cut():
+    whole = decision_graph(X := blobs(), dc=0.5)
+    thresholds = {"min_rho": float(np.median(whole.rho)), "min_delta": 0.4}
+    by_hand = {"centers": [int(whole.parent.argmin()), 5, 699]}
+    small = [{"min_delta": 0.3, "min_cluster_size": size} for size in (6, 1000)]
+    compare(
+        X, [{"n_clusters": 4}, {"n_clusters": 700}, {"min_rho": 9.0}, thresholds, by_hand, *small], dc=0.5
+    )
+    assert whole.cut(**thresholds).outliers.any()
+
+
+@pytest.mark.parametrize("options", [{"density": "knn"}, {"dc": 0.6}, {"given": True}], ids=str)
+def test_duplicates_and_weights(options):
+    generator = np.random.default_rng(1)
+    X = blobs(500)[generator.integers(0, 500, 900)]
+    weight = generator.choice([0, 0.3, 1, 2.5], 900)
+    weight[260:520] = 0  # A whole chunk.
+    options = {"rho": generator.integers(-5, 5, 900)} if "given" in options else options
+    compare(X, [{"n_clusters": 6, "min_cluster_size": 20}], **options)
+    compare(X, sample_weight=weight, **options)
+
+
+@pytest.mark.parametrize("density", ["knn", "gaussian"])
+@pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        (grid(), {"metric": "manhattan"}),
+        (grid(), {"metric": "chebyshev"}),
+        (grid() - 11.5, {"metric": "cosine"}),
+        (blobs() * [0.1, 0.5] - [0.5, 0], {"metric": "haversine"}),
+        (blobs(), {"period": [7, None]}),
+    ],
+    ids=["manhattan", "chebyshev", "cosine", "haversine", "period"],
+)
+def test_metrics(X, options, density):
+    compare(X, density=density, **options)
+
+
+def test_chunks_are_kept_and_change_nothing():
+    X, chunks = blobs(), (0, 1, 400, 0, 299)
+    whole, spread = compare(X, chunks=chunks, density="knn")
+    assert spread.rho.chunks == spread.cut().labels.chunks == (chunks,)
+    by_columns = da.from_array(np.vstack([X, [[-99, 0]]]), (300, 1))
+    assert_same(decision_graph(by_columns[by_columns[:, 0] > -99], density="knn"), whole, GRAPH)
+
+
+@pytest.mark.parametrize("X", [[[1, 2]], [[3.0]] * 9, [[0], [1]], [[0], [1], [5], [6], [9]]], ids=len)
+@pytest.mark.parametrize("density", ["auto", "knn"])
+def test_fewer_points_than_neighbours(X, density):
+    with dask.config.set({"dpc_xp.part_rows": 1}):
+        compare(np.array(X), chunks=2, density=density)
+
+
+def test_chain_through_all_parts_and_parents_far_away():
+    line = np.random.default_rng(0).permutation(1200)[:, None] * 1.0
+    whole, _ = compare(line, [{"min_delta": 2}], rho=line[:, 0])
+    assert whole.cut(min_delta=2).sizes.tolist() == [1200]
+    whole, _ = compare(line, [{"n_clusters": 1}], rho=abs(line[:, 0] - 599.4))
+    assert whole.delta[line[:, 0] == 0] == 1199
+
+
+def test_row_numbers_beyond_32_bits(monkeypatch):
+    whole, starts_of = decision_graph(X := grid(), density="knn"), chunks.starts_of
+    monkeypatch.setattr(chunks, "starts_of", lambda X: [start + 2**32 for start in starts_of(X)])
+    spread = decision_graph(da.from_array(X, (260, -1)), density="knn")
+    assert_array_equal(spread.parent.compute(), np.where(whole.parent < 0, -1, whole.parent + 2**32))
+    assert_array_equal(spread.cut(5).centers.compute(), whole.cut(5).centers + 2**32)
+
+
+def test_one_far_outlier_widens_no_edge(monkeypatch):
+    monkeypatch.setattr(edges, "SMALL_PART", 0)
+    monkeypatch.setattr(edges, "MOST_COPIES", 1)
+    with dask.config.set({"dpc_xp.part_rows": 700}):
+        compare(
+            np.vstack([np.random.default_rng(0).random((4000, 2)), [[1e6, 1e6]]]), chunks=2000, density="knn"
+        )
+
+
+@pytest.mark.parametrize("options", [{}, {"density": "cutoff"}], ids=str)
+def test_compiled_engine_and_sampled_dc(options):
+    with dask.config.set({"dpc_xp.part_rows": 20_000}):
+        whole, _ = compare(blobs(110_000, 3), chunks=40_000, **options)
+    assert whole.engine == "compiled"
+
+
+@pytest.mark.parametrize(
+    "options", [{"noise": "halo"}, {"noise": "outliers", "min_rho": 3, "min_delta": 0.5}]
+)
+def test_estimator(options):
+    X, new = grid() + (grid() > 12) * 0.5, np.vstack([blobs() * 3 - 5, grid() + 0.5, [[1e300, 0]]])
+    X = np.vstack([X, blobs() * 2])
+    whole, spread = DensityPeaks(**options).fit(X), DensityPeaks(**options).fit(da.from_array(X, (500, -1)))
+    assert_same(
+        spread, whole, ["labels_", "rho_", "delta_", "parent_", "center_indices_", "cluster_centers_"]
+    )
+    assert (spread.n_clusters_, spread.dc_, spread.n_features_in_) == (whole.n_clusters_, whole.dc_, 2)
+    predicted = spread.predict(da.from_array(new, ((0, 1000, 326), -1)))
+    assert predicted.chunks == ((0, 1000, 326),)
+    assert_array_equal(predicted.compute(), whole.predict(new), strict=True)
+    with pytest.raises(ValueError, match="only the fitted data was a Dask array"):
+        spread.predict(new)
+    with pytest.raises(TypeError, match="X is a Dask collection"):
+        whole.predict(da.from_array(new))
+
+
+def spoiled(array, at, value):
+    array = array.copy()
+    array[at] = value
+    return array
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "cut"),
+    [
+        (spoiled(blobs(), [300, 650], np.nan), {}, {}),
+        (spoiled(blobs(), 600, 0), {"metric": "cosine"}, {}),
+        (spoiled(blobs() / 99, 600, 3), {"metric": "haversine"}, {}),
+        (spoiled(blobs(), 600, 1e300), {}, {}),
+        (blobs(), {"sample_weight": spoiled(np.ones(700), 555, -1)}, {}),
+        (blobs(), {"sample_weight": np.zeros(700)}, {}),
+        (blobs(), {"sample_weight": np.ones(7)}, {}),
+        (blobs(), {"rho": spoiled(np.ones(700), 555, np.inf)}, {}),
+        (blobs(), {"period": [1, 2, 3]}, {}),
+        (np.ma.masked_equal(spoiled(blobs(), 600, 99), 99), {}, {}),
+        (blobs() * 1j, {}, {}),
+        (blobs()[:0], {}, {}),
+        (blobs(), {}, {"n_clusters": 701}),
+        (blobs(), {}, {"min_rho": 1e9}),
+        (blobs(), {}, {"centers": [700]}),
+        (blobs(), {}, {"centers": [1]}),
+        (blobs(), {"sample_weight": spoiled(np.ones(700), 555, 0)}, {"centers": [555]}),
+        (spoiled(blobs(), [3, 600], 1), {}, {"centers": [3, 600]}),
+    ],
+)
+def test_bad_input_gets_the_same_error(X, options, cut):
+    with pytest.raises(ValueError) as expected:
+        decision_graph(X, **options).cut(**cut)
+    with pytest.raises(ValueError) as found:
+        decision_graph(da.from_array(X, (260, -1)), **options).cut(**cut)
+    assert str(found.value) == str(expected.value)
+
+
+def test_refusals(monkeypatch):
+    X = da.from_array(blobs(), (260, -1))
+    for other in AdaptiveDensityPeaks, SimilarityDensityPeaks:
+        with pytest.raises(TypeError, match="only decision_graph and DensityPeaks"):
+            other().fit(X)
+    with pytest.raises(ValueError, match="no batch"):
+        decision_graph(X[None])
+    with pytest.raises(ValueError, match="precomputed"):
+        decision_graph(X @ X.T, metric="precomputed")
+    with pytest.raises(ValueError, match="20 columns"):
+        decision_graph(da.tile(X, 10))
+    with pytest.raises(TypeError, match="sample_weight is a Dask collection"):
+        decision_graph(blobs(), sample_weight=X[:, 0])
+    with pytest.raises(TypeError, match="pass a Dask array"):
+        decision_graph(dask.delayed(blobs)())
+    model = DensityPeaks().fit(X)
+    for needs_all_points in model.clusters_.summary, lambda: dpc_xp.plot.overview(model):
+        with pytest.raises(TypeError, match="these are on Dask"):
+            needs_all_points()
+    monkeypatch.setattr(edges, "SMALL_PART", 0)
+    with pytest.raises(ValueError, match="nearly everything"):
+        decision_graph(X, dc=100)
+
+
+def test_importing_the_package_leaves_dask_alone():
+    subprocess.run([sys.executable, "-c", "import sys, dpc_xp; assert 'dask' not in sys.modules"], check=True)
+
+
+def test_worker_processes_and_one_killed_midway(tmp_path):
+    class KillOnce(WorkerPlugin):
+        """Ends the worker that is first to look for parents, with all that it holds."""
+
+        def transition(self, key, start, finish, **_):
+            if finish == "executing" and str(key).startswith("link_within"):
+                try:
+                    (tmp_path / "killed").touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    X = blobs(4000)
+    with local_client(2, local_directory=tmp_path) as client, dask.config.set({"dpc_xp.part_rows": 1000}):
+        assert dask.base.get_scheduler().__self__ is client
+        assert set(client.run(lambda: __import__("dpc_xp").__file__).values()) == {dpc_xp.__file__}
+        compare(X, chunks=1500)
+        client.register_plugin(KillOnce())
+        compare(X, chunks=900, density="knn")
+    assert (tmp_path / "killed").exists()
+
+
+def write_tiles(folder, X, suffix):
+    paths = [folder / f"tile{at}{suffix}" for at in range(3)]
+    for path, rows in zip(paths, np.array_split(X, 3), strict=True):
+        files.write(path, files.PointFile(Path(), dict(zip("xyz", rows.T, strict=True))), {}, ())
+    return paths
+
+
+def columns_of(paths, *names):
+    return np.concatenate([files.read(path).numbers(names) for path in paths])
+
+
+def test_command_on_its_own_cluster(tmp_path, capsys):
+    tiles = write_tiles(tmp_path, blobs(900, 3), ".laz")
+    assert main([*map(str, tiles), "--min-delta", "2", "--scheduler", "local", "-o", f"{tmp_path}/out"]) == 0
+    expected = DensityPeaks(min_delta=2).fit(columns_of(tiles, *"xyz"))
+    assert_array_equal(columns_of(sorted((tmp_path / "out").iterdir()), "label")[:, 0], expected.labels_)
+    assert f"clusters   {expected.n_clusters_}\n" in capsys.readouterr().out
+
+
+def test_command_at_an_address(tmp_path, capsys):
+    tiles = write_tiles(tmp_path, X := blobs(900, 3), ".parquet")
+    (tmp_path / "other").mkdir()
+    files.write_table(tmp_path / "other" / "flat.parquet", {"x": X[:, 0], "y": X[:, 1]})
+    with local_client(1, local_directory=tmp_path) as client:
+
+        def run(*arguments):
+            return main([*map(str, arguments), "--scheduler", client.scheduler.address])
+
+        assert run(*tiles, "--rho-column", "z", "-k", "3", "--with-graph", "-o", tmp_path / "out") == 0
+        expected = DensityPeaks(3).fit(X[:, :2], rho=X[:, 2])
+        found = columns_of(sorted((tmp_path / "out").iterdir()), "label", "rho", "delta")
+        assert_array_equal(found.T, [expected.labels_, expected.rho_, expected.delta_])
+        for arguments, message in [
+            (["-o", tmp_path], "is an input"),
+            (["-o", tiles[0]], "names a folder"),
+            ([tmp_path / "other" / "TILE0.parquet", "-o", tmp_path / "out"], "would clash"),
+            ([tmp_path / "other" / "flat.parquet"], "has the columns x, y, but"),
+            ([tmp_path / "missing.laz"], "No such file"),
+            ([tmp_path / "points.csv"], "convert it"),
+        ]:
+            assert run(*tiles, *arguments) == 1
+            assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--scheduler local --method adaptive", "--scheduler local --plot a.png"]
+)
+def test_command_refuses(flags, capsys):
+    with pytest.raises(SystemExit):
+        main(["a.laz", "b.laz", *flags.split()])
+    assert "--scheduler" in capsys.readouterr().err
