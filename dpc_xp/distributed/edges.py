@@ -6,19 +6,18 @@ A point is in *doubt* if the ball that holds its answer touches another part, an
 
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate, pairwise
 
 from ..arrays import (
     Array,
     HostArray,
     arange,
     coarsen,
+    distinct,
     flat,
     full,
     indices_of,
     invert,
     namespace,
-    run_starts,
     take,
     to_host,
 )
@@ -32,7 +31,7 @@ from ..neighbours.planner import SLACK
 from .cloud import Cloud
 from .routes import Route
 from .space import Space
-from .tables import Picks, Table, join, patch, select, size_of
+from .tables import Picks, Table, join, patch, select, size_of, split
 from .tasks import Tasks, each, keep, keep_items
 
 MOST_COPIES, SMALL_PART = 8, 2**17
@@ -131,7 +130,7 @@ def _doubt(first: tuple[Table, Table], number: int, boxes: Table, metric: Metric
     reach = answers.pop("reach")
     xp = namespace(reach)
     picks = _touching(asking["coordinates"], rules.measure_of(reach, metric.kind), boxes, number, metric)
-    at = _distinct(xp.concat([arange(0, reach), *picks.values()]))
+    at = distinct(xp.concat([arange(0, reach), *picks.values()]))
     picks = {other: xp.searchsorted(at, entries) for other, entries in picks.items()}
     doubts = select(asking | {"reach": reach}, at) | {"at": at}
     return [answers, doubts, picks | {number: arange(at.shape[0], at)}]
@@ -140,17 +139,11 @@ def _doubt(first: tuple[Table, Table], number: int, boxes: Table, metric: Metric
 def _offer(part: Table, inbox: list[Table], offer: Callable[[Table, Table], Array]) -> list[Table]:
     doubts = join(inbox)
     slots = offer(part, doubts) if size_of(doubts) else doubts["at"]
-    edges = pairwise(accumulate(map(size_of, inbox), initial=0))
-    return [select(part, _distinct(slots[..., start:stop])) for start, stop in edges]
+    by_sender = (table["slot"] for table in split({"slot": slots}, [size_of(table) for table in inbox]))
+    return [select(part, distinct(own[own >= 0])) for own in by_sender]
 
 
 def _decide(
     answers: Table, doubts: Table, offers: list[Table], decide: Callable[[Table, list[Table]], Table]
 ) -> Table:
     return patch(answers, doubts["at"], decide(doubts, offers)) if size_of(doubts) else answers
-
-
-def _distinct(entries: Array) -> Array:
-    """Sort entries, and drop repeats and −1."""
-    ordered = namespace(entries).sort(entries[entries >= 0], stable=False)
-    return ordered[run_starts(ordered)]
