@@ -65,7 +65,7 @@ class DaskClusters(PeakClusters):
         return f"<PeakClusters: {self._count:,} clusters>"
 
     @cached_property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> Fitted:  # type: ignore[override]
         return self._graph._fitted
 
     @cached_property

@@ -78,7 +78,7 @@ class DaskDecisionGraph(DecisionGraph):
         return f"<DecisionGraph: {points}, {self.density} density, {self.engine} engine>"
 
     @cached_property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> Fitted:  # type: ignore[override]
         raise TypeError(
             "Plots and summary() need all the points on one machine, but these are on Dask; work from "
             "labels, centers and sizes, or fit a sample."

@@ -17,6 +17,8 @@ SETTINGS = {
     "distributed.scheduler.work-stealing": False,
     # With a target, a worker that starts to spill goes on until most of its parts are on disk.
     "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": 0.72,
+    "distributed.worker.memory.pause": 0.88,
     # Dask's default makes glibc return even small temporaries to the system, and fault each one in anew.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**22,
