@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import HostArray
-from .merging import Merges
+from .merging import SIZE_POWER, Merges
 
 STABILITY, BALANCE, LEFTOVER, COUNT = 4.0, 4.0, 3.0, 2.5
 """The weights of a level's score."""
@@ -15,7 +15,7 @@ LINE, PLANE = 1.2, 1.8
 
 @dataclass(frozen=True)
 class Chance:
-    """The heights that merges reach in Gaussian or uniform data."""
+    """The heights that merges reach in data without clusters."""
 
     dimension: float
     sparseness: float
@@ -30,6 +30,20 @@ class Chance:
         return np.maximum(
             self.usual(mass) + margin + (0.6 + 5.4 / self.dimension) * (self.sparseness**0.5 - 1), 0
         )
+
+    def along_tube(self, children: HostArray, mass: HostArray, cut: HostArray) -> HostArray:
+        """The height that each merge would reach along an even tube as wide as its two sides.
+
+        A side's width is the widest cut made within it. A long tube has more places to be thin by luck,
+        and a wide one varies less.
+        """
+        widest = [0.0] * (len(cut) + 1)
+        for a, b, own in zip(*children.T.tolist(), cut.tolist(), strict=True):
+            widest.append(max(widest[a], widest[b], own))
+        width = np.maximum(np.sqrt(np.maximum(np.array(widest)[children], cut[:, None]).prod(axis=1)), 1)
+        size = mass[children].prod(axis=1) / mass[children].sum(axis=1)
+        luck = 1 / self.dimension + np.log(size / (20 * width)) / width**0.25
+        return SIZE_POWER * np.log(size) - np.log(width) + luck
 
 
 def rank_levels(merges: Merges, basin_mass: HostArray, chance: Chance) -> HostArray:
@@ -47,7 +61,8 @@ def rank_levels(merges: Merges, basin_mass: HostArray, chance: Chance) -> HostAr
     birth[unmeasured] = np.minimum(np.log1p(chance.usual(mass)), death)[unmeasured]
 
     worth = mass / n * (STABILITY * (death - birth) - BALANCE * mass / n)
-    evidence = birth[basins:] - np.log1p(chance.highest(mass[basins:]))
+    tube = chance.along_tube(children, mass, merges.cut)
+    evidence = birth[basins:] - np.log1p(np.maximum(chance.highest(mass[basins:]), tube))
     gain = evidence + worth[children].sum(axis=1) - worth[basins:]
     # From here on, entry i is for undoing the i + 1 highest merges.
     count = np.arange(2, basins + 1)
@@ -58,4 +73,5 @@ def rank_levels(merges: Merges, basin_mass: HostArray, chance: Chance) -> HostAr
 
     # Curves that wind through a plane are no chance arrangement of a line.
     whole = chance if chance.dimension < LINE else Chance(max(chance.dimension, PLANE), chance.sparseness)
-    return np.append(ranked, 1) if merges.height[-1] > whole.highest(n) else np.append(1, ranked)
+    clustered = merges.height[-1] > max(whole.highest(n), tube[-1])
+    return np.append(ranked, 1) if clustered else np.append(1, ranked)

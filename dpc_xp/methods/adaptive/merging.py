@@ -52,8 +52,7 @@ class Merges(NamedTuple):
     kept: HostArray
     gone: HostArray
     height: HostArray
-    valley: HostArray
-    size: HostArray
+    cut: HostArray
 
     def groups(self, count: int) -> HostArray:
         """Number each basin's group from 0, when all but the `count` − 1 highest merges are made."""
@@ -80,7 +79,7 @@ def merge(basins: Basins, links: Links, min_rows: int = 1, island: HostArray | N
     """
     mass, level_sum, top, rows = (column.copy() for column in basins)
     count = len(mass)
-    height, rounds = np.zeros(count), [Merges(*[np.zeros(0, np.int64)] * 2, *[np.zeros(0)] * 3)]
+    height, rounds = np.zeros(count), [Merges(*[np.zeros(0, np.int64)] * 2, *[np.zeros(0)] * 2)]
     while len(links.a):
         a, b = links.a, links.b
         # Large groups, narrow necks and deep valleys all keep groups apart.
@@ -110,7 +109,7 @@ def merge(basins: Basins, links: Links, min_rows: int = 1, island: HostArray | N
         joins &= (rows[chooser] < min_rows) | (rows[chosen] >= min_rows)  # A small group is no bridge.
         merging = np.concatenate([np.flatnonzero(pairs), np.flatnonzero(joins)])
         gone, kept, link = chooser[merging], into[chosen[merging]], link[merging]
-        rounds.append(Merges(kept, gone, height[kept], valley[link], size[link]))
+        rounds.append(Merges(kept, gone, height[kept], links.cut[link]))
         for total in mass, level_sum, rows:
             np.add.at(total, kept, total[gone])
         np.maximum.at(top, kept, top[gone])
