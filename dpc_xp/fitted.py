@@ -41,7 +41,7 @@ class Fitted:
 
     def per_row(self, values: Array) -> Array:
         """Give each row its point's value."""
-        return self._shaped(values[self._hosts[0]])
+        return self._shaped(self._gather(values, self._hosts[0]))
 
     def per_cluster(self, values: Array, centers: Array, padding: float) -> Array:
         """Hand over one value, or row of values, a cluster. A batch's are padded to the most clusters."""
@@ -56,7 +56,7 @@ class Fitted:
 
     def row_numbers(self, points: Array) -> Array:
         """Return the rows that stand for the given points, counted within their clouds."""
-        rows = self.points.row[points]
+        rows = self._gather(self.points.row, points)
         return rows if self.points.clouds.count == 1 else rows % self.points.rows.per_cloud
 
     def points_of(self, centers: Any) -> Array:
@@ -69,14 +69,16 @@ class Fitted:
 
     def delta(self) -> Array:
         host, followers, distance = self._hosts
-        return self._shaped(scatter("set", self.peaks.delta[host], followers, distance))
+        return self._shaped(scatter("set", self._gather(self.peaks.delta, host), followers, distance))
 
     def parent(self) -> Array:
         (host, followers, _), peaks = self._hosts, self.peaks
         parent = scatter(
             "set", self.row_numbers(peaks.parent), peaks.roots, full(peaks.roots.shape, -1, host)
         )
-        return self._shaped(scatter("set", parent[host], followers, self.row_numbers(host[followers])))
+        return self._shaped(
+            scatter("set", self._gather(parent, host), followers, self.row_numbers(host[followers]))
+        )
 
     def gamma(self) -> Array:
         (host, followers, distance), peaks = self._hosts, self.peaks
@@ -120,6 +122,9 @@ class Fitted:
             distance = scatter("set", distance, weightless, points.metric.distance(length))
         followers = indices_of(points.row[host] != arange(host.shape[0], host))
         return host, followers, distance[followers]
+
+    def _gather(self, values: Array, indices: Array) -> Array:
+        return self.points.workers.gather(values, indices)
 
     def _shaped(self, values: Array) -> Array:
         if self.origin.batched:

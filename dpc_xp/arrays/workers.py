@@ -83,6 +83,16 @@ class Workers:
         """`in_slices` for one result whose temporaries have `width` elements an item."""
         return self.in_slices(lambda part: [task(part)], total, self.slice_length(total, width))[0]
 
+    def gather(self, values: Array, indices: Array) -> Array:
+        """`values[indices]` for 1-D arrays. Large ones wait on memory, which threads can do side by side."""
+        if self.threads == 1 or indices.shape[0] < 4 * self.elements:
+            return values[indices]
+        out = empty(indices.shape, values)
+        parts = [slice(start, start + self.elements) for start in range(0, len(out), self.elements)]
+        # Only NumPy gets threads. Unless it may wrap indices, it writes to a buffer first.
+        list(self.map(lambda part: values.take(indices[part], out=out[part], mode="wrap"), parts))
+        return out
+
     def own_blas_threads(self) -> AbstractContextManager[object]:
         """Keep BLAS from starting threads of its own inside each of ours."""
         return _one_blas_thread() if self.on_cpu else nullcontext()

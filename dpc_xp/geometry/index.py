@@ -53,6 +53,11 @@ class Index:
             self._interleaved[size] = lows, lows if high is low else interleave(high)
         return self._interleaved[size]
 
+    def forget_copies(self) -> None:
+        """Free the other layouts of the coordinates. A later search makes them again."""
+        self._interleaved.clear()
+        vars(self).pop("rows", None)
+
     @cached_property
     def rows(self) -> Array:
         """The coordinates as `(points, axes)`, for matrix products."""

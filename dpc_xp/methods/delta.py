@@ -47,6 +47,7 @@ def find_peaks(points: Points, rho: Array, neighbours: Neighbours | None = None)
     order = density_order(clouds, points.by_row, rho)
     rank, roots = cast(invert(order), namespace(rho).int32), order[asarray(clouds.starts, order)]
     length, parent = nearest_denser(points, order, rank, neighbours)
+    points.search.index.forget_copies()
     length = scatter("set", length, roots, farthest(points, points.search.coordinates(roots)))
     base = 0.0 if points.rows.rho is None else clouds.spread(clouds.smallest(rho), rho)
     return Peaks(rho, order, rank, roots, points.metric.distance(length), parent, base)
@@ -69,7 +70,12 @@ def nearest_denser(
         far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
         length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
 
-    parent = scatter("set", take(order, minimum(above, points.size - 1)), roots, full(roots.shape, -1, order))
+    parent = scatter(
+        "set",
+        points.workers.gather(order, minimum(above, points.size - 1)),
+        roots,
+        full(roots.shape, -1, order),
+    )
     return scatter("set", length, roots, full(roots.shape, math.inf, length)), parent
 
 

@@ -14,7 +14,7 @@ from ..geometry.elementwise import minimum
 from ..geometry.index import BLOCK, GROUP, Index
 from ..geometry.metrics import Metric
 from ..geometry.ordering import build_index
-from .planner import plan
+from .planner import SLACK, plan
 from .seeds import Homes, walk_down
 
 PerQuery = Array | float
@@ -110,16 +110,20 @@ class Search:
         xp, asking = namespace(keys), self.among(coordinates).index
         candidates = self._candidates("nearest", keys, keyed=True)
         engine = self._engine(candidates)
+        # Where the queries are about as dense as the points, one walk serves a whole block of them.
+        stride = BLOCK if isinstance(limit, int) and 4 * asking.size >= self.index.size else 1
         limit = full(asking.size, limit, candidates.keys) if isinstance(limit, int) else limit[asking.order]
         unbounded = float(xp.finfo(coordinates.dtype).max) / 4
 
         def first_bound(part: slice) -> Array:
-            return minimum(walk_down(candidates, asking.coordinates[:, part], limit[part]), unbounded)
+            here = asking.coordinates[:, part]
+            near = walk_down(candidates, here[:, ::stride], limit[part][::stride])
+            there = take(self.coordinates(near), arange(here.shape[1], near) // stride)
+            return minimum(self.metric.measure(here, there) * SLACK, unbounded)
 
         # An order by pivots has no boxes worth walking down.
-        bound = (
-            unbounded if asking.by_pivots else self.workers.each(first_bound, asking.size, 8 * asking.axes)
-        )
+        width = asking.axes * max(1, 8 // stride)
+        bound = unbounded if asking.by_pivots else self.workers.each(first_bound, asking.size, width)
 
         def task(part: slice) -> Sequence[Array]:
             queries = _queries(asking, part, _of(bound, part), -1, limit[part])

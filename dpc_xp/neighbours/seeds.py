@@ -10,7 +10,6 @@ from ..geometry import rules
 from ..geometry.elementwise import minimum
 from ..geometry.index import BLOCK, Index
 from ..geometry.metrics import Metric
-from .planner import SLACK
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Homes:
 
 
 def walk_down(candidates: Candidates, coordinates: Array, limit: Array) -> Array:
-    """For any points: the measure to some near candidate with a key below their limit.
+    """For any points: some near candidate with a key below their limit.
 
     At each level of the index, a point steps into the nearest node that holds such a key.
     """
@@ -83,4 +82,5 @@ def walk_down(candidates: Candidates, coordinates: Array, limit: Array) -> Array
         node = children[each, xp.argmin(xp.where(promising, gaps, far), axis=1)]
     members = take(xp.reshape(index.coordinates, (index.axes, -1, BLOCK)), node, axis=1)
     admitted = take(xp.reshape(candidates.keys, (-1, BLOCK)), node, axis=0) < limit
-    return xp.min(xp.where(admitted, metric.measure(here, members), far), axis=1) * SLACK
+    # A point that admits none gets any: its search will find nothing whatever its bound.
+    return node * BLOCK + xp.argmin(xp.where(admitted, metric.measure(here, members), far), axis=1)

@@ -11,7 +11,7 @@ from ..estimators.base import PeaksEstimator
 from ..graph import DecisionGraph
 
 GREY = (0.72, 0.72, 0.72)
-MOST_NUMBERS = 60
+MOST_NUMBERS = 50
 """More numbers than this would only hide each other. Every centre still gets its marker."""
 
 _HUES = np.array(
@@ -65,7 +65,7 @@ def one_per_cell(columns: list[Array], cells: int) -> Array:
 def mark_centers(ax: Any, columns: list[Array], centers: Array, size: float = 45) -> list[Any]:
     """Draw every centre, and number the first few. Returns the artists."""
     places = np.column_stack([to_host(column[centers]) for column in columns])
-    size = size if len(places) <= MOST_NUMBERS else size / 4
+    size = size if len(places) <= MOST_NUMBERS else size / (4 if len(places) < 500 else 10)
     in_front = {"depthshade": False} if len(columns) == 3 else {}
     artists = [
         ax.scatter(

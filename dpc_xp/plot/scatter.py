@@ -63,7 +63,7 @@ class View:
         if solid:  # A volume can fill far more cells than a picture has pixels.
             self.shown = self.shown[:: self.shown.shape[0] // 150_000 + 1]
         places = [to_host(column[self.shown]) for column in self.columns]
-        size = float(np.clip(30_000 / len(places[0]), 1, 16))
+        size = float(np.clip(150_000 / len(places[0]), 1.5, 16))
         self.dots = self.ax.scatter(
             *places, s=size, linewidths=0, rasterized=True, **({"depthshade": False} if solid else {})
         )
@@ -73,6 +73,7 @@ class View:
             self.ax.set_aspect("equal", adjustable="box" if solid else "datalim")
         if solid:
             self.ax.computed_zorder = False
+            self.ax.locator_params(axis="z", nbins=int(np.clip(8 * spans[2] / (spans.max() or 1), 2, 8)))
         self.marks: list[Any] = []
 
     def show(self, found: Clusters, label: Array, pale: Array | None = None) -> None:
