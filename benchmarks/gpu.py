@@ -1,5 +1,6 @@
 """Whole fits on a GPU, warm and with the data already there. Prints one Markdown table."""
 
+import gc
 import sys
 
 import cupy
@@ -35,6 +36,7 @@ def case(title, n, d, make_model, target, peer=None):
     model = make_model(X)
     pool = cupy.get_default_memory_pool()
     model.fit(X[:: max(1, n // 20_000)])
+    gc.collect()
     pool.free_all_blocks()
     seconds = best_time(lambda: type(model)(**model.get_params()).fit(X), sync, repeats=3 if n < 10**8 else 2)
     gib = pool.total_bytes() / 2**30

@@ -130,3 +130,16 @@ def test_auto_compiles_for_cuda_arrays(library):
     graph = backend.graph(blobs(6000)[0])
     assert graph.engine == "compiled"
     assert backend.host(graph.cut(3).sizes).tolist() == [2000] * 3
+
+
+@pytest.mark.parametrize("density", ["cutoff", "gaussian", "knn"])
+def test_dask_arrays_with_cupy_chunks(cupy, density):
+    dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
+    X = gridded(20_000, step=2**-6)
+    whole = dpc_xp.DensityPeaks(density=density, noise="halo").fit(cupy.asarray(X))
+    with dask.config.set({"dpc_xp.part_rows": 5000, "scheduler": "synchronous"}):
+        chunked = da.from_array(cupy.asarray(X), (7000, 2), asarray=False)
+        spread = dpc_xp.DensityPeaks(density=density, noise="halo").fit(chunked)
+        for name in "rho_", "delta_", "parent_", "labels_":
+            assert_array_equal(getattr(spread, name).compute().get(), getattr(whole, name).get())
+        assert_array_equal(spread.predict(chunked).compute().get(), whole.labels_.get())
