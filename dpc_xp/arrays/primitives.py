@@ -16,7 +16,7 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
     """Combine `values[i]` into `target[index[i]]` for every i, and return the result.
 
     All three are 1-D, and `target` may be overwritten. For "set", repeated indices must carry equal values.
-    For "add", the values are integers, so that their order is immaterial.
+    Only for integers does "add" give the same bits on every run.
     """
     xp, values = namespace(target), cast(values, target.dtype)
     if compat.is_jax_array(target):
@@ -30,7 +30,7 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
         return _scatter_by_sorting(how, target, index, values)
     if how == "set":
         target[index] = values
-    elif compat.is_numpy_array(target) or target.itemsize == 4:
+    elif compat.is_numpy_array(target) or target.itemsize == 4 or (how, target.dtype.kind) == ("add", "f"):
         {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
     else:
         return _scatter_as_unsigned(how, target, index, values)
@@ -38,7 +38,7 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
 
 
 def _scatter_as_unsigned(how: Scatter, target: Array, index: Array, values: Array) -> Array:
-    """CuPy's 64-bit atomics are only sound for unsigned integers: its float64 min and max round to float32."""
+    """CuPy lacks some signed 64-bit atomics, and its float64 min and max round to float32."""
     xp, sign = namespace(target), -(2**63)
     if how == "add":
         xp.add.at(target.view(xp.uint64), index, values.astype(xp.uint64))

@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from ..arrays import Array, HostArray, arange, indices_of, namespace, scatter
+from ..arrays import Array, HostArray, arange, assign, indices_of, namespace, scatter
 
 
 def follow(link: Array) -> Array:
-    """Return the end of each chain of links. An end links to itself."""
-    xp = namespace(link)
-    while True:
-        # Checking makes a device wait, so take several steps between checks.
-        for _ in range(3):
-            before, link = link, link[link]
-        if bool(xp.all(link == before)):
-            return link
+    """Return the end of each chain of links. An end links to itself. `link` may be overwritten."""
+    xp, n = namespace(link), link.shape[0]
+    step = 2**16 if isinstance(link, np.ndarray) else n  # Most links stay within a slice, and so in the cache.
+    unfinished = [slice(start, min(start + step, n)) for start in range(0, n, max(step, 1))]
+    while unfinished:
+        parts, unfinished = unfinished, []
+        for part in parts:
+            for _ in range(3):  # Checking makes a device wait, so take several steps between checks.
+                link = assign(link, part, link[link[part]])
+            if not bool(xp.all(link[link[part]] == link[part])):
+                unfinished.append(part)
+    return link
 
 
 def cut_at(parent: Array, ends: Array) -> Array:
