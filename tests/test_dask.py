@@ -271,7 +271,7 @@ def test_command_on_its_own_cluster(tmp_path, capsys):
     assert main([*map(str, tiles), "--min-delta", "2", "--scheduler", "local", "-o", f"{tmp_path}/out"]) == 0
     expected = DensityPeaks(min_delta=2).fit(columns_of(tiles, *"xyz"))
     assert_array_equal(columns_of(sorted((tmp_path / "out").iterdir()), "label")[:, 0], expected.labels_)
-    assert f"clusters   {expected.n_clusters_}\n" in capsys.readouterr().out
+    assert f"clusters   {expected.n_clusters_}, of sizes" in capsys.readouterr().out
 
 
 def test_command_at_an_address(tmp_path, capsys):

@@ -23,7 +23,12 @@ def examples(page, language):
 def stand_ins(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X = blobs(900, 3)[0]
-    for name, values in {"room": X / 10, "places": X[:, :2] / 20, "phi_psi": X[:, :2] / 5, "cells": X}.items():
+    for name, values in {
+        "room": X / 10,
+        "places": X[:, :2] / 20,
+        "phi_psi": X[:, :2] / 5,
+        "cells": X,
+    }.items():
         np.save(name, values)
     files.write("forest.laz", files.read("room.npy"), {}, ["1", "2", "3"])
     yield
@@ -31,7 +36,11 @@ def stand_ins(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*non-interactive")
-@pytest.mark.parametrize("page", [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(p, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(p, "python")],
+    ids=lambda page: page.name,
+)
 def test_python_examples(page, stand_ins):
     scope = {"__name__": "__main__"}
     for example in examples(page, "python"):
@@ -48,6 +57,8 @@ def test_commands_in_the_guide(stand_ins):
 
 @pytest.mark.parametrize("name", ["decision_graph", "DensityPeaks", "AdaptiveDensityPeaks"])
 def test_docstring_examples(name):
-    example = doctest.DocTestParser().get_doctest(getattr(dpc_xp, name).__doc__, dict(vars(dpc_xp)), name, None, 0)
+    example = doctest.DocTestParser().get_doctest(
+        getattr(dpc_xp, name).__doc__, dict(vars(dpc_xp)), name, None, 0
+    )
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted > failed == 0

@@ -2,8 +2,9 @@
 
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -104,7 +105,13 @@ class Workers:
             self.threads, initializer=setattr, initargs=(_thread, "abandoned", abandoned)
         )
         try:
-            yield from pool.map(task, items)
+            ahead: deque[Future[Result]] = deque()
+            for item in items:
+                ahead.append(pool.submit(task, item))
+                if len(ahead) > 4 * self.threads:  # Results must not pile up behind a slow consumer.
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
         finally:
             abandoned.set()
             pool.shutdown(cancel_futures=True)

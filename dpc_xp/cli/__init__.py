@@ -75,9 +75,10 @@ def _run(args: argparse.Namespace, path: Path) -> None:
     if args.plot:
         with files.atomic(args.plot) as temporary:
             import_module("dpc_xp.plot").save_overview(model, temporary, columns)
+    counts = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)
     report.print_lines(
         {"points": f"{len(labels):,}", "columns": report.describe_columns(columns)}
-        | report.describe_fit(model, args, labels)
+        | report.describe_fit(model, args, counts[1:], int(counts[0]))
         | {"device": f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu", "time": f"{seconds:.2f} s"}
     )
 

@@ -28,13 +28,13 @@ def describe_columns(columns: Sequence[str]) -> str:
     )
 
 
-def describe_fit(model: Any, args: argparse.Namespace, labels: HostArray) -> dict[str, str]:
+def describe_fit(model: Any, args: argparse.Namespace, sizes: HostArray, noise: int) -> dict[str, str]:
     lines = {"method": args.method}
     if args.method == "classic":
         lines["density"] = model.graph_.density
         lines["dc"] = "none" if model.dc_ is None else f"{model.dc_:.6g}"
-    lines["clusters"] = describe_sizes(np.bincount(labels[labels >= 0], minlength=model.n_clusters_))
-    if noise := int((labels < 0).sum()):
+    lines["clusters"] = describe_sizes(sizes)
+    if noise:
         lines["noise"] = f"{noise:,} points, labelled -1"
     if args.method == "adaptive" and args.n_clusters is None and args.max_gap is None:
         others = ", ".join(map(str, model.tree_.levels[1:5]))

@@ -75,12 +75,11 @@ def _cluster(args: argparse.Namespace, inputs: list[Path], folder: Path | None) 
     if folder:
         chunks = (array.to_delayed() for array in added.values())
         fetch(each(_write, inputs, columns, *chunks, names=list(added), folder=folder))
+    counts = da.bincount(added["label"] + 1, minlength=model.n_clusters_ + 1).compute()
     report.print_lines(
         {"points": f"{sum(sizes):,} in {len(inputs):,} files", "columns": report.describe_columns(columns[0])}
-        | {"method": "classic", "density": model.graph_.density}
-        | {"dc": "none" if model.dc_ is None else f"{model.dc_:.6g}", "clusters": f"{model.n_clusters_:,}"}
-        | ({"noise": f"{noise:,} points, labelled -1"} if (noise := int((added["label"] < 0).sum())) else {})
-        | {"engine": model.graph_.engine, "time": f"{time.perf_counter() - started:.2f} s"}
+        | report.describe_fit(model, args, counts[1:], int(counts[0]))
+        | {"time": f"{time.perf_counter() - started:.2f} s"}
     )
 
 

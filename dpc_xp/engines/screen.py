@@ -44,12 +44,8 @@ def screening_pays(
 ) -> bool:
     """Compare nanoseconds a pair, as measured on a CPU: all pairs screened, or those that boxes leave."""
     screened, direct = 0.012 * axes + 0.8 + 50_000 / n, engine.nanoseconds_per_axis * axes
-    if (
-        not rules.is_squared(metric.kind)
-        or metric.period is not None
-        or axes < FEWEST_AXES
-        or direct <= screened
-    ):
+    plain = rules.is_squared(metric.kind) and metric.period is None
+    if not plain or axes < FEWEST_AXES or direct <= screened:
         return False
     return 2 * share_to_search() * direct > screened  # A block of queries needs about twice what one does.
 
@@ -172,10 +168,12 @@ class _ScreenSweep:
         )
         lower, row_error, column_error = lower_bounds(here, there, self.error)
         rows, columns = (nodes[:, None] * side + arange(side, nodes) for nodes in (a, b))
-        found = [self.suspects_in(lower, rows, columns, row_error, column_error, True)]
+        found = [self.suspects_in(lower, rows, columns, row_error, column_error, active=True)]
         if bool(xp.any(mutual)):
             found.append(
-                self.suspects_in(lower, columns, rows, column_error, row_error, mutual[:, None], True)
+                self.suspects_in(
+                    lower, columns, rows, column_error, row_error, mutual[:, None], mirrored=True
+                )
             )
         return found
 
@@ -227,9 +225,9 @@ class _ScreenSweep:
     def narrow(self) -> None:
         """Tighten the bounds by the suspects' upper bounds, and drop those now ruled out."""
         if self.candidates.reduction != "nearest":
-            return self.settle()
+            self.settle()
         if self.waiting == self.narrowed:
-            return None
+            return
         k, suspects = self.candidates.k, _join(self.suspects)
         sure = indices_of(
             self.surely_count(suspects.queries, self.candidates.keys[suspects.candidates], suspects.lower)
@@ -242,7 +240,8 @@ class _ScreenSweep:
             self.bound = scatter("min", self.bound, owners[kth], suspects.upper[order[kth]] * SLACK)
         self.suspects = [suspects[indices_of(suspects.lower <= self.bound[suspects.queries])]]
         self.waiting = self.narrowed = self.suspects[0].lower.shape[0]
-        return self.settle() if 2 * self.narrowed > self.room else None
+        if 2 * self.narrowed > self.room:  # Mostly ties, which only exact measures can break.
+            self.settle()
 
     def settle(self) -> None:
         """Measure the suspects from their differences, and reduce those that count."""
@@ -251,9 +250,7 @@ class _ScreenSweep:
         suspects, self.suspects = _join(self.suspects), []
         self.waiting = self.narrowed = 0
         unsure = arange(suspects.lower.shape[0], suspects.queries)
-        if (
-            self.candidates.reduction != "nearest"
-        ):  # Then all that matters is whether a pair is within bounds.
+        if self.candidates.reduction != "nearest":  # Then being surely within bounds is enough.
             unsure = indices_of(suspects.upper > self.bound[suspects.queries])
 
         def measure(part: slice) -> Array:
