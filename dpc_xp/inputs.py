@@ -141,6 +141,9 @@ def check_weights(weight: Array, shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"sample_weight is zero in every row{where}; give at least one row a positive weight."
         )
+    heaviest, most = float(xp.max(weight)), float(xp.finfo(weight.dtype).max) ** 0.5
+    if not 1 / most < heaviest < most:
+        raise ValueError(f"sample_weight reaches {heaviest:g}, too extreme to add up; rescale it towards 1.")
 
 
 def periods(period: Period, columns: int) -> HostArray | None:

@@ -17,7 +17,7 @@ Period = float | Sequence[float | None] | None
 
 
 def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
-    if not isinstance(value, str | bool | None) or value not in choices:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
         raise ValueError(f"{name}={value!r} is unknown; use one of {', '.join(map(repr, choices))}.")
 
 

@@ -7,7 +7,7 @@ from array_api_compat import is_numpy_array
 from joblib import cpu_count  # Comes with scikit-learn, and heeds affinity and a container's quota.
 
 from . import inputs
-from .arrays import Array, arange, namespace, widest
+from .arrays import Array, arange, asarray, namespace, widest
 from .arrays.devices import Origin, free_memory, memory_of
 from .arrays.workers import Workers
 from .engines import choose_engine
@@ -37,14 +37,15 @@ def prepare(
     workers = workers_for(X, options)
     if precomputed:
         X, metric = _read_matrix(X, workers)
-        shape = (X.shape[0],)
-    else:
-        shape = tuple(X.shape[:-1])
-        X = namespace(X).reshape(X, (-1, X.shape[-1]))
-        metric = _measure_rows(X, shape, options, min_max)
+    xp, shape = namespace(X), tuple(X.shape[:-1])
+    X = xp.reshape(X, (-1, X.shape[-1]))
     weight = inputs.per_row("sample_weight", sample_weight, X, shape)
     if weight is not None:
         inputs.check_weights(weight, shape)
+        if options.metric == "cosine":  # Zeros that only pad a cloud need no direction of their own.
+            X = xp.where(((weight == 0) & xp.all(X == 0, axis=1))[:, None], asarray(1, X), X)
+    if not precomputed:
+        metric = _measure_rows(X, shape, options, min_max)
     rows = Rows(X, math.prod(shape[:-1]), weight, inputs.per_row("rho", rho, X, shape))
     return distinct_points(rows, metric, engine, workers), origin
 

@@ -48,6 +48,7 @@ def with_value(row, value):
         (X, {"engine": "fast"}, "engine='fast'"),
         (X, {"sample_weight": with_value(6, -2)[:, 0] * (np.arange(60) == 6)}, r"negative \(-2\) in row 6"),
         (X, {"sample_weight": np.zeros(60)}, "zero in every row"),
+        (X, {"sample_weight": np.full(60, 1e307)}, "sample_weight reaches 1e.307"),
         (X, {"sample_weight": np.ones(59)}, r"sample_weight has shape \(59,\)"),
         (X, {"rho": with_value(2, np.nan)[:, 0]}, "rho contains NaN, first in row 2"),
         (with_value(11, 0), {"metric": "cosine"}, "all zero in row 11"),

@@ -88,3 +88,10 @@ def test_tensors_that_need_gradients_or_are_short_floats():
     for dtype in torch.float32, torch.float16, torch.bfloat16:
         labels = DensityPeaks(3).fit_predict(torch.tensor(X, dtype=dtype, requires_grad=True))
         assert adjusted_rand_score(truth, labels.numpy()) == 1
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_numpy_scalars_as_options(estimator):
+    X = blobs(200)[0]
+    got = estimator(np.uint8(3), n_neighbors=np.int8(9), progress=np.False_).fit_predict(X)
+    assert_array_equal(got, estimator(3, n_neighbors=9).fit_predict(X))

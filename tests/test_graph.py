@@ -180,3 +180,23 @@ def test_input_is_not_written_to_and_float32_stays(backend):
     graph = dpc_xp.decision_graph(X, engine=backend.engine)
     assert backend.host(graph.delta).dtype == np.float32
     assert_array_equal(backend.host(X), gridded(100))
+
+
+def test_one_direction_is_one_point(backend):
+    parallel = backend.graph(
+        [[1.0, 2], [3, 1], [2, 4], [3, 6], [0, 0]], metric="cosine", sample_weight=[1, 1, 1, 1, 0]
+    )
+    assert backend.host(parallel.parent)[:4].tolist() == [-1, 0, 0, 0]
+    assert backend.host(parallel.rho).max() < 100
+    pole = backend.graph([[np.pi / 2, 0], [1.0, 1], [np.pi / 2, 2]], metric="haversine", density="knn")
+    assert backend.host(pole.delta)[2] == 0
+
+
+def test_a_remote_row_on_a_periodic_axis_moves_no_other(engine):
+    X = blobs(300)[0].astype(np.float32)
+    plain = dpc_xp.decision_graph(X, period=50, engine=engine)
+    marked = dpc_xp.decision_graph(
+        np.vstack([X, np.float32([-1e9, -1e9])]), period=50, engine=engine, sample_weight=[1] * 300 + [0]
+    )
+    assert_array_equal(marked.parent[:300], plain.parent)
+    assert marked.delta[300] < 36

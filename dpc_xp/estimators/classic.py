@@ -52,7 +52,7 @@ class DensityPeaks(PeaksEstimator):
     Examples
     --------
     >>> DensityPeaks(2).fit([[0.0], [0.1], [0.3], [5.0], [5.2], [5.6]]).labels_
-    array([0, 0, 0, 1, 1, 1])
+    array([1, 1, 1, 0, 0, 0])
     """
 
     def __init__(

@@ -45,6 +45,10 @@ class Metric:
     def host_dtype(self) -> DType:
         return np.dtype(f"float{self.bits}")
 
+    @property
+    def on_sphere(self) -> bool:
+        return self.kind in (rules.COSINE, rules.HAVERSINE)
+
     def embed(self, X: Array, cloud: Array | None = None) -> Array:
         """Return the coordinates of rows. The clouds of a batch lie out of each other's reach on a new axis."""
         xp = namespace(X)
@@ -54,7 +58,9 @@ class Metric:
             coordinates = coordinates / xp.sqrt(fold(xp.add, coordinates * coordinates))
         elif self.kind == rules.HAVERSINE:
             latitude, longitude = coordinates[0, :], coordinates[1, :]
-            ring = xp.cos(latitude)
+            # All longitudes meet at a pole, but the cosine of the float nearest to π/2 is not 0.
+            at_pole = abs(X[:, 0]) >= math.pi / 2
+            ring = xp.where(at_pole, xp.zeros_like(latitude), xp.cos(latitude))
             coordinates = xp.stack([ring * xp.cos(longitude), ring * xp.sin(longitude), xp.sin(latitude)])
         elif self.unit_box is not None:
             coordinates = (coordinates - self.unit_box[0][:, None]) / self.unit_box[1][:, None]
@@ -136,8 +142,10 @@ class Metric:
             return coordinates
         xp, period = namespace(coordinates), self._period_for(coordinates)
         # Points inside the box make no turns, and so keep every bit.
-        turns = xp.floor((coordinates - asarray(self.origin[:, None], period)) / period)
-        return coordinates - turns * xp.where(xp.isinf(period), xp.zeros_like(period), period)
+        origin = asarray(self.origin[:, None], period)
+        turns = xp.floor((coordinates - origin) / period)
+        wrapped = coordinates - turns * xp.where(xp.isinf(period), xp.zeros_like(period), period)
+        return minimum(maximum(wrapped, origin), origin + period)  # Rounding can leave a remote one outside.
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +185,9 @@ def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) 
         return Metric(kind, limits.bits, ceiling, scale)
     lowest = to_host(xp.min(X, axis=0)).astype(np.float64) * scale
     period = np.where(period < ceiling / scale, period, np.inf) * scale
-    return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), lowest)
+    # A box that began at a remote row would draw all the others out there, and cost them their precision.
+    origin = np.where(lowest < -period, -period / 2, lowest)
+    return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), origin)
 
 
 def min_max_metric(name: str, X: Array) -> Metric:

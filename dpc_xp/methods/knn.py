@@ -50,4 +50,4 @@ def usable(points: Points, n_neighbors: int) -> int:
 
 def list_length(n_neighbors: int, n_points: int) -> int:
     """Return the length of the lists: no more than the other points, and at least 1."""
-    return max(1, min(n_neighbors, n_points - 1))
+    return max(1, min(int(n_neighbors), n_points - 1))

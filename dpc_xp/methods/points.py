@@ -94,7 +94,8 @@ def distinct_points(rows: Rows, metric: Metric, engine: Engine, workers: Workers
     if isinstance(metric, Precomputed):
         first = _first_at_no_distance(metric, X, workers)
     else:
-        first = first_copies(X, rows.cloud, workers)
+        # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
+        first = first_copies(metric.embed(X).T if metric.on_sphere else X, rows.cloud, workers)
     search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=rows.n_clouds > 1)
     one = asarray(1, X, widest("float", X))
 

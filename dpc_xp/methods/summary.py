@@ -37,7 +37,7 @@ def summarise(points: Points, peaks: Peaks, clusters: Partition) -> dict[str, Ar
         figures.append((center + mean(values - center[label]), low, high))
     centroid, low, high = (xp.stack(column, axis=1) for column in zip(*figures, strict=True))
 
-    if metric.kind in (rules.COSINE, rules.HAVERSINE):
+    if metric.on_sphere:
         axes = 3 if metric.kind == rules.HAVERSINE else X.shape[1]
         direction = xp.stack(
             [mean(take(points.search.index.coordinates[axis, :], members)) for axis in range(axes)]
