@@ -9,7 +9,9 @@ from dpc_xp.arrays.workers import Workers
 from dpc_xp.methods import duplicates
 
 
-@pytest.mark.parametrize(("how", "unit"), [("add", 1), ("min", 1), ("max", 1), ("min", 0.1), ("max", 0.1)])
+@pytest.mark.parametrize(
+    ("how", "unit"), [("add", 1), ("add", 0.25), ("min", 1), ("max", 1), ("min", 0.1), ("max", 0.1)]
+)
 def test_scatter(backend, how, unit):
     target, index, values = np.random.default_rng(0).integers([[-9], [0], [-9]], 40, (3, 50))
     target, values = backend.rounded(target * unit), backend.rounded(values * unit)
