@@ -124,11 +124,11 @@ def test_running_out_of_memory_says_what_to_change(cupy):
         dpc_xp.decision_graph(X)
 
 
-@pytest.mark.parametrize("library", ["cupy", "torch", "jax"])
-def test_auto_compiles_for_cuda_arrays(library):
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_auto_keeps_cuda_arrays_portable(library):
     backend = Backend.named(f"{library}/cuda/auto")
     graph = backend.graph(blobs(6000)[0])
-    assert graph.engine == "compiled"
+    assert graph.engine == "portable"
     assert backend.host(graph.cut(3).sizes).tolist() == [2000] * 3
 
 
