@@ -8,9 +8,8 @@ from ..arrays import Array, HostArray, arange, assign, indices_of, namespace, sc
 def follow(link: Array) -> Array:
     """Return the end of each chain of links. An end links to itself. `link` may be overwritten."""
     xp, n = namespace(link), link.shape[0]
-    step = (
-        2**16 if isinstance(link, np.ndarray) else n
-    )  # Most links stay within a slice, and so in the cache.
+    # Most links stay within a slice, and so in the cache.
+    step = 2**16 if isinstance(link, np.ndarray) else n
     unfinished = [slice(start, min(start + step, n)) for start in range(0, n, max(step, 1))]
     while unfinished:
         parts, unfinished = unfinished, []
