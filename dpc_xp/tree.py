@@ -20,7 +20,7 @@ from .methods.adaptive.landscape import (
     link_basins,
 )
 from .methods.adaptive.levels import Chance, rank_levels
-from .methods.adaptive.merging import Merges, merge
+from .methods.adaptive.merging import merge
 from .methods.labels import Partition, rows_by_label
 from .options import check_count, check_enough_points, check_exclusive, check_number
 
@@ -38,13 +38,8 @@ class _Hierarchy:
     ) -> None:
         self.land, self.min_rows, self.longest = land, min_rows, longest
         self.basin, self.tops = find_basins(land, longest)
-        self.basins = describe_basins(
-            land, self.basin, self.tops, rows_by_label(land.points, self.basin, self.tops.shape[0])
-        )
-        links = link_basins(land, self.basin, bridges or [])
-        self.merges: Merges = merge(
-            self.basins, links, min_rows, None if island is None else to_host(island[self.tops])
-        )
+        self.basins = describe_basins(land, self.basin, self.tops, island)
+        self.merges = merge(self.basins, link_basins(land, self.basin, bridges or []), min_rows)
 
     def cut(self, count: int) -> Partition:
         land = self.land
@@ -82,18 +77,19 @@ class MergeTree:
     @property
     def basin_sizes(self) -> HostArray:
         """The number of rows in each basin, as a NumPy array."""
-        return self._hierarchy.basins.rows.astype(np.int64)
+        return to_host(self._hierarchy.basins.rows).astype(np.int64)
 
     @cached_property
+    @on_own_device
     def levels(self) -> list[int]:
         """Up to 20 numbers of clusters, best first."""
         hierarchy, (k, n) = self._hierarchy, self._land.neighbours.points.shape
         chance = Chance(self._land.dimension, default_neighbors(n) / k)
-        return rank_levels(hierarchy.merges, hierarchy.basins.mass, chance)[:20].tolist()
+        return rank_levels(hierarchy.merges, to_host(hierarchy.basins.mass), chance)[:20].tolist()
 
     def linkage(self) -> HostArray:
         """Return the merges as SciPy's linkage matrix, whose leaves are the basins."""
-        return self._hierarchy.merges.linkage(np.ones(len(self._hierarchy.basins.mass)))
+        return self._hierarchy.merges.linkage()
 
     @on_own_device
     def cut(
@@ -130,7 +126,7 @@ class MergeTree:
         return TreeClusters(self._fitted, clusters, self._land)
 
     def __repr__(self) -> str:
-        return f"<MergeTree: {len(self._hierarchy.basins.mass):,} basins, best levels {self.levels[:3]}>"
+        return f"<MergeTree: {self._hierarchy.tops.shape[0]:,} basins, best levels {self.levels[:3]}>"
 
     @cached_property
     @on_own_device

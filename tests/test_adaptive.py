@@ -8,6 +8,7 @@ from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
 from dpc_xp import AdaptiveDensityPeaks
+from dpc_xp.methods.adaptive import merging
 
 
 def unequal_densities():
@@ -118,3 +119,13 @@ def test_other_metrics(metric):
     X, truth = blobs(600, 4, spacing=20)
     X = distances(X) if metric == "precomputed" else X + np.array([0, 20, 0, 0])
     assert ari(truth, AdaptiveDensityPeaks(metric=metric).fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"n_clusters": 12, "max_gap": 1.0, "min_cluster_size": 20}], ids=str)
+def test_merging_on_the_device_gives_the_hosts_tree(backend, options, monkeypatch):
+    X = backend.rounded(blobs(1500, k=5)[0])
+    wanted = AdaptiveDensityPeaks(**options).fit(X)
+    monkeypatch.setattr(merging, "FEW_LINKS", 5)
+    got = backend.fit(AdaptiveDensityPeaks(**options), X)
+    assert_array_equal(backend.host(got.labels_), wanted.labels_)
+    np.testing.assert_allclose(got.tree_.linkage()[:, 2], wanted.tree_.linkage()[:, 2], atol=1e-3)

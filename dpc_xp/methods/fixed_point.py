@@ -21,3 +21,10 @@ def exact_totals(values: Array, group: Array, size: int) -> Array:
     ceiling, unit = 2.0**exponent, 2.0 ** (xp.iinfo(integer).bits - 2)
     totals = scatter("add", full(size, 0, values, integer), group, xp.round(values / ceiling[group] * unit))
     return cast(totals, values.dtype) / unit * ceiling
+
+
+def repeatable_totals(values: Array, group: Array, size: int) -> Array:
+    """Add up values by group, to the same bits on every run. NumPy's own order is fixed, but a GPU's is not."""
+    if isinstance(values, np.ndarray):
+        return np.bincount(group, values, size)
+    return exact_totals(values, group, size)

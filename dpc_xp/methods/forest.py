@@ -26,14 +26,15 @@ def cut_at(parent: Array, ends: Array) -> Array:
     return follow(namespace(parent).where(ends | (parent < 0), arange(parent.shape[0], parent), parent))
 
 
-def subtree_totals(parent: HostArray, values: HostArray) -> HostArray:
-    """Add up each node's value and its descendants', for a small forest on the host."""
+def subtree_totals(parent: HostArray, values: HostArray, combine: np.ufunc = np.add) -> HostArray:
+    """Combine each node's value with its descendants', for a forest on the host."""
     totals, jump = values.astype(np.float64), parent.copy()
     live = np.flatnonzero(jump >= 0)
     while live.size:
-        totals += np.bincount(jump[live], totals[live], len(parent))
-        jump[live] = jump[jump[live]]
-        live = live[jump[live] >= 0]
+        above = jump[live]
+        combine.at(totals, above, totals[live])
+        jump[live] = above = jump[above]
+        live = live[above >= 0]
     return totals
 
 

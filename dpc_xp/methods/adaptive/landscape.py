@@ -3,30 +3,23 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...arrays import (
     Array,
+    arange,
     cast,
     flat,
     fold,
-    full,
     indices_of,
-    lexsort,
     namespace,
-    run_starts,
-    running_count,
-    scatter,
     take,
-    to_host,
 )
 from ...geometry.elementwise import maximum
 from ..delta import Peaks, find_peaks
 from ..fixed_point import exact_totals
 from ..knn import Neighbours, nearest_neighbours, usable
-from ..labels import assign
+from ..labels import assign, rows_by_label
 from ..points import Points
-from .merging import Basins, Links
+from .merging import Groups, Links
 
 CLIMB_SHARE = 5
 """A peak is denser than the nearest fifth of its neighbours."""
@@ -124,9 +117,18 @@ def find_basins(land: Landscape, longest: float = math.inf) -> tuple[Array, Arra
     return assign(land.peaks.parent, tops), tops
 
 
-def describe_basins(land: Landscape, basin: Array, tops: Array, rows: Array) -> Basins:
-    mass, level_sum = (exact_totals(x, basin, tops.shape[0]) for x in (land.weight, land.weight * land.level))
-    return Basins(*(to_host(x).astype(np.float64) for x in (mass, level_sum, land.level[tops], rows)))
+def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | None) -> Groups:
+    xp, count = namespace(tops), tops.shape[0]
+    mass, level_sum = (exact_totals(x, basin, count) for x in (land.weight, land.weight * land.level))
+    return Groups(
+        name=arange(count, tops),
+        island=xp.zeros_like(tops) if island is None else island[tops],
+        mass=mass,
+        level_sum=level_sum,
+        rows=rows_by_label(land.points, basin, count),
+        top=land.level[tops],
+        height=xp.zeros_like(mass),
+    )
 
 
 def link_basins(land: Landscape, basin: Array, more_edges: list[Edges]) -> Links:
@@ -146,7 +148,7 @@ def link_basins(land: Landscape, basin: Array, more_edges: list[Edges]) -> Links
     more_edges = [(far, land.peaks.parent[far], land.climb[far]), *more_edges]
     parts = [*points.workers.map(from_neighbours, range(0, points.size, step), "links")]
     parts += [_pool(land, basin, k, *edges) for edges in more_edges]
-    return Links(*(np.concatenate(column) for column in zip(*parts, strict=True))).pooled()
+    return Links(*(namespace(basin).concat(column) for column in zip(*parts, strict=True))).pooled()
 
 
 def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Array) -> Links:
@@ -154,14 +156,4 @@ def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Arr
     cut = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
     stretch = cast(length, cut.dtype) / (REACH * xp.maximum(land.radius[a], land.radius[b]))
     level = xp.minimum(land.level[a], land.level[b]) - xp.log(maximum(stretch, 1))
-    low, high = xp.minimum(basin[a], basin[b]), xp.maximum(basin[a], basin[b])
-    order = lexsort(low, high)
-    starts = run_starts(low[order]) | run_starts(high[order])
-    first, link = order[indices_of(starts)], running_count(starts) - 1
-    cut, level, count = cut[order], level[order], first.shape[0]
-    saddle = scatter("max", full(count, -math.inf, level), link, level)
-    sums = (
-        to_host(x).astype(np.float64)
-        for x in (exact_totals(cut, link, count), exact_totals(cut * level, link, count), saddle)
-    )
-    return Links(to_host(low[first]).astype(np.int64), to_host(high[first]).astype(np.int64), *sums)
+    return Links(basin[a], basin[b], cut, cut * level, level).pooled()

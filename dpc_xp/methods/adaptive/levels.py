@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import HostArray
-from .merging import SIZE_POWER, Merges
+from ..forest import subtree_totals
+from .merges import Merges, parents_of
+from .merging import SIZE_POWER
 
 STABILITY, BALANCE, LEFTOVER, COUNT = 4.0, 4.0, 3.0, 2.5
 """The weights of a level's score."""
@@ -37,10 +39,8 @@ class Chance:
         A side's width is the widest cut made within it. A long tube has more places to be thin by luck,
         and a wide one varies less.
         """
-        widest = [0.0] * (len(cut) + 1)
-        for a, b, own in zip(*children.T.tolist(), cut.tolist(), strict=True):
-            widest.append(max(widest[a], widest[b], own))
-        width = np.maximum(np.sqrt(np.maximum(np.array(widest)[children], cut[:, None]).prod(axis=1)), 1)
+        widest = subtree_totals(parents_of(children), np.append(np.zeros(len(cut) + 1), cut), np.maximum)
+        width = np.maximum(np.sqrt(np.maximum(widest[children], cut[:, None]).prod(axis=1)), 1)
         size = mass[children].prod(axis=1) / mass[children].sum(axis=1)
         luck = 1 / self.dimension + np.log(size / (20 * width)) / width**0.25
         return SIZE_POWER * np.log(size) - np.log(width) + luck
@@ -48,11 +48,11 @@ class Chance:
 
 def rank_levels(merges: Merges, basin_mass: HostArray, chance: Chance) -> HostArray:
     """Return numbers of clusters, best first. 1 is first if chance explains the highest merge, else last."""
-    basins, n = len(basin_mass), basin_mass.sum()
+    basins, n = len(basin_mass), basin_mass.sum(dtype=np.float64)
     if basins == 1:
         return np.ones(1, np.int64)
-    table = merges.linkage(basin_mass)
-    children, mass = table[:, :2].astype(np.int64), np.append(basin_mass, table[:, 3])
+    children = merges.children()
+    mass = subtree_totals(parents_of(children), np.append(basin_mass, np.zeros(basins - 1)))
     birth = np.log1p(np.append(np.zeros(basins), merges.height))
     death = birth.copy()
     death[children] = birth[basins:, None]

@@ -1,134 +1,149 @@
-"""The merge tree of the basins. Their graph is small, and is processed on the host."""
+"""Merging the basins, in rounds, until one group is left."""
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...arrays import HostArray, argsort, run_starts
-from ..forest import follow
+from ...arrays import (
+    Array,
+    arange,
+    cast,
+    full,
+    indices_of,
+    lexsort,
+    namespace,
+    run_starts,
+    running_count,
+    scatter,
+    to_host,
+)
+from ..fixed_point import repeatable_totals
+from .merges import Merges
 
 SIZE_POWER, VALLEY_WEIGHT = 1.25, 3.0
 PRIORITY = 1e4
 """Exceeds any separation: puts merges of small groups first, and merges across a gap last."""
+FEW_LINKS = 2**15
+"""The host is through with so few before a device has launched a round."""
 
 
-class Basins(NamedTuple):
-    """Sums over the points of each basin, or group of basins."""
+class Groups(NamedTuple):
+    """Basins, or the groups that they have merged into."""
 
-    mass: HostArray
-    level_sum: HostArray
-    top: HostArray
+    name: Array
+    """The number of one of its basins."""
+    island: Array
+    mass: Array
+    level_sum: Array
+    rows: Array
+    top: Array
     """The peak's level."""
-    rows: HostArray
+    height: Array
+    """That of the last merge."""
+
+    def merged(self, kept: Array, number: Array) -> "Groups":
+        """Pool the groups by their new numbers. Those `kept` pass on their names."""
+        count = kept.shape[0]
+        mass, level_sum = (repeatable_totals(x, number, count) for x in (self.mass, self.level_sum))
+        rows = scatter("add", full(count, 0, self.rows), number, self.rows)
+        top, height = (scatter("max", x[kept], number, x) for x in (self.top, self.height))
+        return Groups(self.name[kept], self.island[kept], mass, level_sum, rows, top, height)
 
 
 class Links(NamedTuple):
     """Sums over the edges between two groups."""
 
-    a: HostArray
-    b: HostArray
-    cut: HostArray
+    a: Array
+    b: Array
+    cut: Array
     """The edges' total strength."""
-    level_sum: HostArray
+    level_sum: Array
     """Their levels, weighted by strength."""
-    saddle: HostArray
+    saddle: Array
     """Their highest level."""
 
     def pooled(self) -> "Links":
         """Return one link for each pair of different groups, with a < b."""
-        between = np.flatnonzero(self.a != self.b)
-        pair = (np.minimum(self.a, self.b) << 31 | np.maximum(self.a, self.b))[between]
-        order = argsort(pair)
-        pair, order = pair[order], between[order]
-        starts = np.flatnonzero(run_starts(pair))
-        cut, level_sum = (np.add.reduceat(x[order], starts) for x in (self.cut, self.level_sum))
-        saddle = np.maximum.reduceat(self.saddle[order], starts)
-        return Links(pair[starts] >> 31, pair[starts] & (2**31 - 1), cut, level_sum, saddle)
+        xp = namespace(self.a)
+        a, b = xp.minimum(self.a, self.b), xp.maximum(self.a, self.b)
+        order = lexsort(a, b)
+        starts = run_starts(a[order]) | run_starts(b[order])
+        first, link = order[indices_of(starts)], running_count(starts) - 1
+        cut, level_sum = (
+            repeatable_totals(x[order], link, first.shape[0]) for x in (self.cut, self.level_sum)
+        )
+        saddle = scatter("max", self.saddle[first], link, self.saddle[order])
+        between = indices_of(a[first] != b[first])
+        return Links(*(x[between] for x in (a[first], b[first], cut, level_sum, saddle)))
 
 
-class Merges(NamedTuple):
-    """In order of height. A group goes by the number of one of its basins: `gone` joins `kept`."""
+def merge(groups: Groups, links: Links, min_rows: int) -> Merges:
+    """Join every two groups that are each other's least separated neighbour, again and again.
 
-    kept: HostArray
-    gone: HostArray
-    height: HostArray
-    cut: HostArray
-
-    def groups(self, count: int) -> HostArray:
-        """Number each basin's group from 0, when all but the `count` − 1 highest merges are made."""
-        link, made = np.arange(len(self.height) + 1), len(self.height) + 1 - count
-        link[self.gone[:made]] = self.kept[:made]
-        return (np.cumsum(link == np.arange(len(link))) - 1)[follow(link)]
-
-    def linkage(self, leaf_mass: HostArray) -> HostArray:
-        """Return SciPy's linkage matrix, whose last column adds up `leaf_mass`."""
-        node, mass, table = list(range(len(leaf_mass))), leaf_mass.tolist(), []
-        for new, (kept, gone) in enumerate(
-            zip(self.kept.tolist(), self.gone.tolist(), strict=True), len(node)
-        ):
-            mass[kept] += mass[gone]
-            table.append((node[kept], node[gone], mass[kept]))
-            node[kept] = new
-        return np.insert(np.array(table, np.float64).reshape(-1, 3), 2, self.height, axis=1)
-
-
-def merge(basins: Basins, links: Links, min_rows: int = 1, island: HostArray | None = None) -> Merges:
-    """In rounds, join every two groups that are each other's least separated neighbour.
-
-    Groups of fewer than `min_rows` merge first, at height 0. Basins of different islands merge last.
+    Groups of fewer than `min_rows` merge first, at height 0. Groups of different islands merge last.
     """
-    mass, level_sum, top, rows = (column.copy() for column in basins)
-    count = len(mass)
-    height, rounds = np.zeros(count), [Merges(*[np.zeros(0, np.int64)] * 2, *[np.zeros(0)] * 2)]
-    while len(links.a):
-        a, b = links.a, links.b
-        # Large groups, narrow necks and deep valleys all keep groups apart.
-        size = mass[a] * mass[b] / (mass[a] + mass[b])
-        mean_drop = (level_sum[a] / mass[a] + level_sum[b] / mass[b]) / 2 - links.level_sum / links.cut
-        valley = (mean_drop + np.minimum(top[a], top[b]) - links.saddle) / 2
-        separation = SIZE_POWER * np.log(size) - np.log(links.cut) + VALLEY_WEIGHT * valley
-        if min_rows > 1:
-            separation -= PRIORITY * (np.minimum(rows[a], rows[b]) < min_rows)
-        if island is not None and (across := island[a] != island[b]).any():
-            separation += 3 * PRIORITY * across
-        chooser, link = _choices(a, b, separation, count)
-        chosen = a[link] + b[link] - chooser
-        mutual = np.bincount(link)[link] == 2
-        if island is not None and not across[link].all():
-            mutual &= ~across[link]
-
-        into, paired, pairs = np.arange(count), np.zeros(count, bool), mutual & (chosen < chooser)
-        paired[chooser[mutual]], into[chooser[pairs]] = True, chosen[pairs]
-        height[chosen[pairs]] = np.max(
-            [separation[link[pairs]], height[chosen[pairs]], height[chooser[pairs]]], axis=0
-        )
-        # A group that chose one of a new pair, and would not raise its height, joins at once. That saves rounds.
-        joins = (
-            ~mutual & paired[chosen] & (np.maximum(separation[link], height[chooser]) <= height[into[chosen]])
-        )
-        joins &= (rows[chooser] < min_rows) | (rows[chosen] >= min_rows)  # A small group is no bridge.
-        merging = np.concatenate([np.flatnonzero(pairs), np.flatnonzero(joins)])
-        gone, kept, link = chooser[merging], into[chosen[merging]], link[merging]
-        rounds.append(Merges(kept, gone, height[kept], links.cut[link]))
-        for total in mass, level_sum, rows:
-            np.add.at(total, kept, total[gone])
-        np.maximum.at(top, kept, top[gone])
-        into[gone] = kept
-        links = links._replace(a=into[a], b=into[b]).pooled()
-    merges = Merges(*(np.concatenate(column) for column in zip(*rounds, strict=True)))
-    order = argsort(merges.height)
-    return Merges(*(column[order] for column in merges))
+    rounds = [Merges(*[np.zeros(0, np.int64)] * 2, *[np.zeros(0)] * 2)]
+    while count := links.a.shape[0]:
+        # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
+        if count <= FEW_LINKS or namespace(links.cut).finfo(links.cut.dtype).bits < 64:
+            groups, links = _on_host(groups), _on_host(links)
+        groups, links, made = _round(groups, links, min_rows)
+        rounds.append(_on_host(made))
+    return Merges.by_height(rounds)
 
 
-def _choices(a: HostArray, b: HostArray, separation: HostArray, count: int) -> tuple[HostArray, HostArray]:
-    """Return the groups that have links, and the least separated link of each."""
+def _round(groups: Groups, links: Links, min_rows: int) -> tuple[Groups, Links, Merges]:
+    xp, group, small = namespace(links.a), arange(groups.name.shape[0], links.a), groups.rows < min_rows
+    across = groups.island[links.a] != groups.island[links.b]
+    urgency = cast(small[links.a] | small[links.b], links.cut.dtype) - 3 * cast(across, links.cut.dtype)
+    separation = _separation(groups, links) - PRIORITY * urgency
+    link = _least_separated(links, separation, group.shape[0])
+    chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
+    paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
+    height = xp.where(paired, xp.maximum(height, height[chosen]), height)
+    into = xp.where(paired, xp.minimum(group, chosen), group)
+
+    # A group that chose one of a new pair, and would not raise its height, joins at once. That saves rounds.
+    # But a small group is no bridge.
+    joins = ~paired & paired[chosen] & (height <= height[chosen]) & (small | ~small[chosen])
+    gone = xp.concat([indices_of(into != group), indices_of(joins)])
+    into = xp.where(joins, into[chosen], into)
+    made = Merges(groups.name[into[gone]], groups.name[gone], height[into[gone]], links.cut[link[gone]])
+
+    number = cast(running_count(into == group) - 1, group.dtype)[into]
+    groups = groups._replace(height=xp.where(paired, height, groups.height))
+    links = links._replace(a=number[links.a], b=number[links.b])
+    return groups.merged(indices_of(into == group), number), links.pooled(), made
+
+
+def _separation(groups: Groups, links: Links) -> Array:
+    """Large groups, narrow necks and deep valleys all keep groups apart."""
+    xp, a, b, mass, level = namespace(links.a), links.a, links.b, groups.mass, groups.level_sum / groups.mass
+    size = mass[a] * mass[b] / (mass[a] + mass[b])
+    mean_drop = (level[a] + level[b]) / 2 - links.level_sum / links.cut
+    valley = (mean_drop + xp.minimum(groups.top[a], groups.top[b]) - links.saddle) / 2
+    return SIZE_POWER * xp.log(size) - xp.log(links.cut) + VALLEY_WEIGHT * valley
+
+
+def _least_separated(links: Links, separation: Array, count: int) -> Array:
+    """Return each group's least separated link. The graph is connected, so all have one."""
     # Near-ties go by a hash. On a grid, going by number would allow only one merge a round.
-    key = separation + (np.arange(len(a)) * 2654435761 % 2**32) * 2.0**-60
-    least, choice = np.full(count, np.inf), np.full(count, -1)
-    for end in a, b:
-        np.minimum.at(least, end, key)
-    for end in a, b:
-        best = np.flatnonzero(key == least[end])
-        np.maximum.at(choice, end[best], best)
-    chooser = np.flatnonzero(choice >= 0)
-    return chooser, choice[chooser]
+    key = (
+        separation + cast(arange(links.a.shape[0], links.a) * 2654435761 % 2**32, separation.dtype) * 2.0**-60
+    )
+    least, choice = full(count, math.inf, key), full(count, -1, links.a)
+    for end in links.a, links.b:
+        least = scatter("min", least, end, key)
+    for end in links.a, links.b:
+        best = indices_of(key == least[end])
+        choice = scatter("max", choice, end[best], best)
+    return choice
+
+
+Table = TypeVar("Table", Groups, Links, Merges)
+
+
+def _on_host(table: Table) -> Table:
+    columns = (to_host(column) for column in table)
+    return type(table)(*(x.astype(f"{x.dtype.kind}8", copy=False) for x in columns))
