@@ -31,8 +31,6 @@ def as_floats(name: str, values: Any) -> Array:
         raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
     try:
         x = as_array(values)
-        if isinstance(x, np.ndarray) and x.dtype == object:
-            x = x.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be a rectangular array of numbers, without text: {error}") from error
     xp = namespace(x)

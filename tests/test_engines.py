@@ -132,10 +132,11 @@ def test_progress_is_silent_unless_watched_or_asked_for(capsys):
     assert "neighbours" in capsys.readouterr().err
 
 
-def test_to_device_and_show_config(capsys):
+def test_to_device_and_show_config_with_or_without_cuda(capsys):
     has_gpu = gpu_problem() is None
     assert type(dpc_xp.to_device([[1.0]])).__module__ == ("cupy" if has_gpu else "numpy")
     assert isinstance(dpc_xp.to_device(dpc_xp.to_device([[1.0]]), "cpu"), np.ndarray)
+    assert dpc_xp.to_device(np.array([[1.5, True]], object)).dtype == np.float64
     dpc_xp.show_config()
     assert ("compiled CUDA: available" in capsys.readouterr().out) == has_gpu
     if not has_gpu:

@@ -49,3 +49,18 @@ def test_rows_that_only_share_a_fingerprint_stay_apart(backend, monkeypatch):
     _, first, inverse = np.unique(X, axis=0, return_index=True, return_inverse=True)
     got = duplicates.first_copies(backend.asarray(X), None, Workers(1, 2**20, True, False))
     assert_array_equal(backend.host(got), first[inverse])
+
+
+@pytest.mark.parametrize("size", [2, 32, 4096])
+def test_coarsen_enough_to_fill_a_gpu(backend, size):
+    x = np.random.default_rng(0).integers(0, 10**6, (3, 2**20 + 33))
+    wanted = np.minimum.reduceat(x, np.arange(0, x.shape[1], size), axis=1)
+    assert_array_equal(backend.host(arrays.coarsen("min", backend.asarray(x), size)), wanted)
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+def test_rough_argsort_sorts_each_row_by_itself(backend, rows):
+    x = np.random.default_rng(0).integers(-99, 99, (rows, 64)).astype(np.float32)
+    order = backend.host(arrays.rough_argsort(backend.asarray(x), 1.0, wide=True))
+    assert_array_equal(order // 64, np.repeat(range(rows), 64))
+    assert_array_equal(x.ravel()[order], np.sort(x).ravel())

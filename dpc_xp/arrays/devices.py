@@ -13,6 +13,7 @@ import numpy as np
 from .basics import Array, asarray, cast, contiguous, full, namespace, to_host, widest
 
 _DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
+_LESS_MEMORY = "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."
 
 
 def memory_of(x: Array) -> str:
@@ -53,7 +54,7 @@ def on_device_of(x: Any) -> Iterator[None]:
             raise
         raise MemoryError(
             "The GPU ran out of memory. Lower working_memory (in MiB; by default a quarter of what is free), "
-            "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."
+            f"{_LESS_MEMORY}"
         ) from error
 
 
@@ -99,7 +100,13 @@ def to_device(X: Any, device: Literal["auto", "cpu", "cuda"] = "auto") -> Array:
     X = as_array(X)
     if cupy is None:
         return to_host(X)
-    return cupy.from_dlpack(X) if memory_of(X) == "cuda" else cupy.asarray(to_host(X))
+    if memory_of(X) == "cuda":
+        with on_device_of(X):
+            return cupy.from_dlpack(X)
+    try:
+        return cupy.asarray(to_host(X))
+    except MemoryError as error:
+        raise MemoryError(f"X does not fit in the GPU's free memory; {_LESS_MEMORY}") from error
 
 
 def as_array(X: Any) -> Array:
@@ -107,7 +114,9 @@ def as_array(X: Any) -> Array:
     if isinstance(X, np.ma.MaskedArray):
         return np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     if isinstance(X, np.ndarray | np.generic) or not compat.is_array_api_obj(X):
-        return np.asarray(X)
+        X = np.asarray(X)
+        # Frames of mixed or nullable columns come as objects. A GPU holds neither those nor long doubles.
+        return X.astype(np.float64) if X.dtype in (object, np.longdouble) else X
     return X.detach() if compat.is_torch_array(X) else X
 
 

@@ -1,5 +1,6 @@
 """Operations that the Array API lacks or leaves slow. Each has native routes and a standard-only one."""
 
+import math
 from typing import Literal
 
 import array_api_compat as compat
@@ -9,7 +10,7 @@ import numpy as np
 from .basics import Array, HostArray, arange, cast, contiguous, flat, full, indices_of, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
-_CACHED = 2**15
+_CACHED, _FILLS_A_GPU = 2**15, 2**20
 
 
 def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
@@ -129,10 +130,10 @@ def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:
         return x
     if compat.is_numpy_array(x) and (size < 128 or x.shape[-1] % size):
         return (np.minimum if how == "min" else np.maximum).reduceat(x, np.arange(0, x.shape[-1], size), -1)
-    if (
-        not compat.is_numpy_array(x) and size > 1024 and (size % 1024 == 0 or size >= x.shape[-1])
-    ):  # A few long rows would leave a GPU idle.
-        return coarsen(how, coarsen(how, x, 1024), -(-size // 1024))
+    if not compat.is_numpy_array(x) and size % 2 == 0 and math.prod(x.shape) > _FILLS_A_GPU:
+        # A GPU gives each run a block of threads, which is too many for short runs and too few for long ones.
+        x, combine = pad(x, 2), namespace(x).minimum if how == "min" else namespace(x).maximum
+        return coarsen(how, combine(x[..., ::2], x[..., 1::2]), size // 2)
     xp, size = namespace(x), min(size, x.shape[-1])
     return getattr(xp, how)(xp.reshape(pad(x, size), (*x.shape[:-1], -1, size)), axis=-1)
 
@@ -170,6 +171,11 @@ def rough_argsort(x: Array, width: Array, wide: bool) -> Array:
         order = _packed_argsort(
             shifted if wide else np.divide(shifted, width, out=np.empty(x.shape, np.float32))
         )
+    elif compat.is_cupy_array(
+        x
+    ):  # CuPy sorts rows by comparisons, but a flat array by digits, which is faster.
+        order = argsort(flat(x))
+        return order if rows == 1 else order[argsort(cast(order // length, namespace(x).int32))]
     else:
         order = namespace(x).argsort(x, axis=-1, stable=True)
     return flat(order if rows == 1 and wide else order + arange(rows, x)[:, None] * length)

@@ -202,7 +202,7 @@ class _ScreenSweep:
             sure = self.surely_count(
                 asking[:, :, None], take(self.candidates.keys, candidates)[:, None, :], oriented
             )
-            kth = kth_smallest(xp.where(sure, oriented + error[:, None, :], asarray(math.inf, lower)), k - 1)
+            kth = _kth_or_more(xp.where(sure, oriented + error[:, None, :], asarray(math.inf, lower)), k)
             bound = xp.minimum(bound, (kth + query_error) * SLACK)
             near = lower <= (bound[:, None, :] if mirrored else bound[:, :, None])
         found = indices_of(near)
@@ -265,6 +265,12 @@ class _ScreenSweep:
         self.exact.bound = self.bound
         self.exact.reduce(Pairs(suspects.queries[within], suspects.candidates[within], measures[within]))
         self.bound = self.exact.bound
+
+
+def _kth_or_more(x: Array, k: int) -> Array:
+    """Bound the k-th smallest of each row from above, by selecting among the least of a few entries each."""
+    xp, groups = namespace(x), min(x.shape[-1], 4 << (k - 1).bit_length())
+    return kth_smallest(xp.min(xp.reshape(x, (*x.shape[:-1], -1, groups)), axis=-2), k - 1)
 
 
 def _tiles_of(nodes: Array, chosen: Array) -> Array:
