@@ -58,6 +58,13 @@ SAME_POINTS = {
     "text that looks like comments": "#f00,1.5,-2\n#0f0,3.25,4\n# a note\n#00f,5,6.5",
     "awkward text": 'a,b,note\n1.5,-2,"two\n\n# lines"\n3.25,4,"a, ""b"""\n5,6.5,nul\0',
     "lists in text": "1.5;-2;a,b,c,d,e\n3.25;4;f,g,h,i,j\n5;6.5;k,l,m,n,o",
+    "lists of numbers under a header": "a,b,ids\n1.5,-2,1;2;3;4\n3.25,4,5;6;7;8\n5,6.5,9;8;7;6",
+    "spaced lists under a header": "x,y,ids\n1.5,-2,1 2 3 4\n3.25,4,5 6 7 8\n5,6.5,9 8 7 6",
+    "lists of any length": "1.5,-2,1|2|3|4|5\n3.25,4,5|6|7\n5,6.5,9|8|7|6",
+    "quoted lists": '1.5,-2,"1;2;3;4"\n3.25,4,"5;6;7;8"\n5,6.5,"9;8;7;6"',
+    "numbers in text": "1.5,-2,plot 1\n3.25,4,plot 2\n5,6.5,plot 3",
+    "decimal commas with exponents": "1,5e0;-2,0e0\n3,25e0;4,0e0\n5,0e0;6,5e0",
+    "decimal commas under names with commas": "a, m;b, m\n1,5;-2,0\n3,25;4,0\n5,0;6,5",
     "earlier results": "a,b,label_1,label,rho,delta\n1.5,-2,0,0,1,1\n3.25,4,0,0,1,1\n5,6.5,0,0,1,1",
 }
 
@@ -95,6 +102,7 @@ def test_variant_gives_the_same_points_and_so_does_its_output(read, text, output
         ("0,1\n1.5,2.0\n3.5,4.5", "default header of pandas"),
         ('x,y,note\n1,2,"a\n3,4,b\n5,6,c', "data row 1 opens a quote"),
         ('x,y,note\n1,2,"a\n3,4,"b\n5,6,c', "data row 1 opens a quote"),
+        ("1.5,-2,1;2;3;4\n3.25,4,5;6;7;8", "both ';' and ',' could separate"),
         ("x,y\n", "no rows of numbers"),
         ("", "is empty"),
     ],

@@ -1,28 +1,19 @@
 """Where the table is in a text file, judged from its first lines.
 
-CleverCSV finds the delimiter. What is particular to points is that rows hold numbers and titles and
-headers do not, which tells where the data starts.
+Rows of points hold numbers, and titles and headers do not, which tells where the data starts.
 """
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import clevercsv
-
-from ._cells import MEANT_AS_NUMBER, MISSING
+from ._cells import MISSING
+from ._delimiter import find_delimiter
 from ._errors import FileError
+from ._lines import COMMENT, is_comment, is_number, split, spread
 from ._names import axes_among
-
-COMMENT = r"^\s*(#|%|//)"
-# A spreadsheet's #N/A, #DIV/0! or ##### starts a row, not a comment.
-ERROR_CELL = r"^\s*#(N/A|[A-Z/0]+[!?]|#*[,;\t])"
-
-# In "1,5 2,5" the commas split as evenly as the spaces do, but they are decimal.
-_DECIMAL_COMMAS = re.compile(r"(?m)(^|[ \t;])-?\d+(,\d+[ \t;]-?\d+(,\d+)?|[ \t;]-?\d+,\d+)([ \t;].*)?$")
 
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 50_000
@@ -38,28 +29,22 @@ class Layout:
 
 def find_layout(path: Path, lines: Sequence[str]) -> Layout:
     sample = _sample(lines)
-    delimiter = _delimiter(sample)
-    rows = [_split(line, delimiter) for line in sample]
+    delimiter = find_delimiter(path, lines[:_SAMPLE_LINES], sample)
+    rows = [split(line, delimiter) for line in sample]
     if delimiter == "\t" and _is_padded(rows):
         delimiter = " "
-        rows = [_split(line, delimiter) for line in sample]
+        rows = [split(line, delimiter) for line in sample]
     width, numeric = _shape(rows)
     if not numeric:
         raise FileError(path, "has no rows of numbers; write one point to a line, like 1.5,2.5")
 
     start = _first_data_line(lines, delimiter, width, numeric)
-    above = [line for line in lines[:start] if any(_split(line, delimiter))]
-    first = _split(lines[start], delimiter)
+    above = [line for line in lines[:start] if any(split(line, delimiter))]
+    first = split(lines[start], delimiter)
     if not above and _is_pandas_header(path, first, rows):
         return Layout(delimiter, start + 1, [name and f"column_{name}" for name in first], 0 in numeric)
     body = [row for row in rows if len(row) == width]
     return Layout(delimiter, start, _header(path, above, delimiter, first, body), 0 in numeric)
-
-
-def _split(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        line = line.replace("\t", " ").strip()
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -69,32 +54,10 @@ def _sample(lines: Sequence[str]) -> list[str]:
     return likely[-max(3, min(_SAMPLE_LINES, affordable)) :]
 
 
-def _delimiter(sample: list[str]) -> str:
-    # Padding, which differs from line to line, would count against the delimiter that it surrounds.
-    text = "\n".join(re.sub(" +", " ", re.sub(r"\s*\t\s*", "\t", line.strip())) for line in sample)
-    text = re.sub(" ?([,;|]) ?", r"\1", text).replace("\0", "")  # CleverCSV refuses NUL.
-    decimal_commas = 2 * len(_DECIMAL_COMMAS.findall(text)) > len(sample)
-    marks = [mark for mark in "\t|;, " if mark in text and not (mark == "," and decimal_commas)]
-    # CleverCSV favours the mark that makes most cells, even if it only occurs within a column of text.
-    candidates = [mark for mark in marks if _sets_numbers_apart(mark, text.split("\n"))] or marks
-    if "\t" in candidates:
-        return "\t"  # Cells do not hold tabs.
-    dialect = clevercsv.Sniffer().sniff(text, delimiters=candidates) if candidates else None
-    return str(dialect.delimiter) if dialect and dialect.delimiter else next(iter(candidates), ",")
-
-
-def _sets_numbers_apart(mark: str, lines: list[str]) -> bool:
-    return 2 * sum(mark in line and any(map(_is_number, line.split(mark))) for line in lines) > len(lines)
-
-
 def _is_padded(rows: list[list[str]]) -> bool:
     """Whether tabs only line the columns up, rather than each ending a cell that may be empty."""
     words = [len(" ".join(row).split()) for row in rows]
-    return _spread(words) < _spread([len(row) for row in rows])
-
-
-def _spread(widths: list[int]) -> int:
-    return len(widths) - max(Counter(widths).values())
+    return spread(words) < spread([len(row) for row in rows])
 
 
 def _shape(rows: list[list[str]]) -> tuple[int, set[int]]:
@@ -103,7 +66,7 @@ def _shape(rows: list[list[str]]) -> tuple[int, set[int]]:
     numeric = set()
     for number, column in enumerate(zip(*(row for row in rows if len(row) == width), strict=True)):
         present = [cell for cell in column if not re.match(MISSING, cell)]
-        if 2 * sum(map(_is_number, present)) >= len(present) > 0:
+        if 2 * sum(map(is_number, present)) >= len(present) > 0:
             numeric.add(number)
     return width, numeric
 
@@ -112,22 +75,22 @@ def _first_data_line(lines: Sequence[str], delimiter: str, width: int, numeric: 
     """A damaged row counts as data too, so that it is reported rather than skipped as a title."""
 
     def is_data(line: str) -> bool:
-        cells = _split(line, delimiter)
+        cells = split(line, delimiter)
         values = [cells[column] for column in numeric if column < len(cells)]
         if not any(values) or (is_comment(line) and (0 in numeric or len(cells) != width)):
             return False
-        if _is_number(cells[0]) or (len(cells) == width and any(map(_is_number, values))):
+        if is_number(cells[0]) or (len(cells) == width and any(map(is_number, values))):
             return True
-        return all(_is_number(cell) or re.match(MISSING, cell) for cell in values)
+        return all(is_number(cell) or re.match(MISSING, cell) for cell in values)
 
     def lacks_its_numbers(line: str) -> bool:
-        cells = _split(line, delimiter)
+        cells = split(line, delimiter)
         return len(cells) == width and not any(cells[column] for column in numeric)
 
     start = earlier = next((number for number, line in enumerate(lines) if is_data(line)), 0)
     while earlier and lacks_its_numbers(lines[earlier - 1]):
         earlier -= 1
-    spacing_below_title = earlier and _filled_width(_split(lines[earlier - 1], delimiter)) == 1
+    spacing_below_title = earlier and _filled_width(split(lines[earlier - 1], delimiter)) == 1
     return start if spacing_below_title else earlier
 
 
@@ -142,9 +105,9 @@ def _header(
         return len(cells) >= filled and _filled_width(cells) <= width
 
     plain = [line for line in above if not is_comment(line)]
-    before, last = (_split(line, delimiter) for line in ["", "", *plain][-2:])
+    before, last = (split(line, delimiter) for line in ["", "", *plain][-2:])
     # NumPy and CloudCompare write the header as a comment.
-    commented = [_split(re.sub(COMMENT + "+", "", line), delimiter) for line in above[-1:]]
+    commented = [split(re.sub(COMMENT + "+", "", line), delimiter) for line in above[-1:]]
     names = next(filter(fits, [last, *commented]), None)
     if names is None:
         if len(last) == width - 1 and first[0] == "1" and last and above[-1].startswith('"'):
@@ -176,11 +139,3 @@ def _is_pandas_header(path: Path, first: list[str], rows: list[list[str]]) -> bo
 
 def _filled_width(cells: list[str]) -> int:
     return max((number for number, cell in enumerate(cells, 1) if cell), default=0)
-
-
-def is_comment(line: str) -> bool:
-    return bool(re.match(COMMENT, line)) and not re.match(ERROR_CELL, line)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.match(MEANT_AS_NUMBER, cell))

@@ -12,7 +12,8 @@ import pyarrow.csv
 from . import _cells
 from ._cells import matches
 from ._errors import FileError
-from ._layout import COMMENT, ERROR_CELL, Layout, find_layout, is_comment
+from ._layout import Layout, find_layout
+from ._lines import COMMENT, ERROR_CELL, is_comment
 from ._names import distinct
 from ._point_file import PointFile
 from ._table import TableFile

@@ -1,0 +1,30 @@
+"""Single lines of delimited text: their cells, and whether they are comments."""
+
+import csv
+import re
+from collections import Counter
+
+from ._cells import MEANT_AS_NUMBER
+
+COMMENT = r"^\s*(#|%|//)"
+# A spreadsheet's #N/A, #DIV/0! or ##### starts a row, not a comment.
+ERROR_CELL = r"^\s*#(N/A|[A-Z/0]+[!?]|#*[,;\t])"
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def spread(widths: list[int]) -> int:
+    """How many lines differ from the usual width."""
+    return len(widths) - max(Counter(widths).values())
+
+
+def is_comment(line: str) -> bool:
+    return bool(re.match(COMMENT, line)) and not re.match(ERROR_CELL, line)
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.match(MEANT_AS_NUMBER, cell))
