@@ -106,6 +106,13 @@ def test_automatic_centres_can_say_one(n, draw):
     assert dpc_xp.DensityPeaks().fit(getattr(np.random.default_rng(0), draw)((n, 3))).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("copies", [2, 3])
+def test_rows_repeated_up_to_rounding_do_not_mislead_the_automatic_centres(copies):
+    X = np.tile(blobs(1000, k=5)[0], (copies, 1))
+    X *= 1 + 1e-7 * np.random.default_rng(0).standard_normal(X.shape)
+    assert dpc_xp.decision_graph(X).cut().sizes.tolist() == [200 * copies] * 5
+
+
 def test_summary(backend):
     X, weight = gridded(400), np.random.default_rng(0).uniform(1, 2, 400)
     graph = backend.graph(X, sample_weight=weight)

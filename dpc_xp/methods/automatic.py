@@ -23,6 +23,7 @@ FEWEST_POINTS, ENOUGH_POINTS = 4, 16
 """A centre leads a tenth of the mean cluster, within these limits. That keeps far outliers out."""
 BAR = 1.05
 """Evidence that structureless data reaches about 3 times in 100."""
+COPY_GAP = math.log(5)
 LONGEST_SHORTLIST = 2**16
 BACKGROUND_POINTS = 2**15
 
@@ -163,7 +164,11 @@ def _describe(background: Background) -> tuple[HostArray, ...]:
     """Return the quartiles of the score and the coefficient of variation of ρ, as columns."""
     scored = np.isfinite(background.score)
     ordered = np.sort(np.where(scored, background.score, np.inf), axis=1)
-    places = scored.sum(axis=1, keepdims=True) * np.arange(1, 4) // 4
+    count, place = scored.sum(axis=1, keepdims=True), np.arange(ordered.shape[1])
+    # Near-copies of other points score far below all the rest, and say nothing of the spacing.
+    above_copies = (ordered > np.roll(ordered, 1, axis=1) + COPY_GAP) & (4 * place < 3 * count)
+    copies = np.max(above_copies * place, axis=1, keepdims=True)
+    places = copies + (count - copies) * np.arange(1, 4) // 4
     low, median, high = np.nan_to_num(np.take_along_axis(ordered, places, 1), posinf=0).T[:, :, None]
     mean, spread = (f(background.height, axis=1, keepdims=True) for f in (np.nanmean, np.nanstd))
     return low, median, high, np.maximum(spread / np.maximum(mean, 1e-30), 1e-9)
