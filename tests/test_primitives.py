@@ -1,12 +1,26 @@
 """The operations that have a route of their own in some libraries."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from conftest import BACKENDS, Backend
 from numpy.testing import assert_array_equal
 
 from dpc_xp import arrays
+from dpc_xp.arrays import primitives
 from dpc_xp.arrays.workers import Workers
 from dpc_xp.methods import duplicates
+
+
+@pytest.fixture(params=[*BACKENDS, "numpy/as/cupy"])
+def backend(request, monkeypatch):
+    """NumPy arrays also take CuPy's routes, so that those are tested without a card."""
+    if request.param != "numpy/as/cupy":
+        return Backend.named(request.param)
+    posing = vars(primitives.compat) | {"is_numpy_array": lambda _: False, "is_cupy_array": lambda _: True}
+    monkeypatch.setattr(primitives, "compat", SimpleNamespace(**posing))
+    return Backend.named("numpy/cpu/portable")
 
 
 @pytest.mark.parametrize(
