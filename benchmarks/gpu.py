@@ -34,7 +34,6 @@ def torch_neighbours(X, block=2048):
 def case(title, n, d, make_model, target, peer=None):
     X = cupy.asarray(mixture(n, d, dtype="float32"))
     model = make_model(X)
-    model.set_params(engine="compiled" if model.engine == "auto" else model.engine)
     pool = cupy.get_default_memory_pool()
     model.fit(X[:: max(1, n // 20_000)])
     gc.collect()

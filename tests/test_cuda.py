@@ -13,8 +13,10 @@ import pytest
 from conftest import Backend, unavailable
 from definition import blobs, gridded
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import dpc_xp
+from dpc_xp import cli
 from dpc_xp.engines import cpu, cuda
 
 
@@ -117,18 +119,98 @@ def test_the_current_stream_is_used(cupy):
         assert_array_equal(dpc_xp.DensityPeaks(3, engine="compiled").fit_predict(on_device).get(), wanted)
 
 
+@pytest.fixture
+def torch():
+    return Backend.named("torch/cuda/compiled").xp
+
+
+def test_pytorchs_current_stream_is_waited_for_and_waits(torch):
+    X = blobs(300_000)[0]
+    wanted = dpc_xp.DensityPeaks(3).fit_predict(X)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        on_device, busy = torch.zeros(X.shape, dtype=float).cuda(), torch.ones(16384, 16384, device="cuda")
+        source = torch.asarray(X).cuda()
+        on_device += source + 0 * (busy @ busy)[0, 0]
+        assert_array_equal(dpc_xp.DensityPeaks(3).fit_predict(on_device).cpu(), wanted)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X: X.half(),
+        lambda X: X.bfloat16(),
+        lambda X: X.long(),
+        lambda X: X.requires_grad_(),
+        lambda X: X.T.contiguous().T,
+        lambda X: X.repeat(1, 2)[:, 1:3],
+    ],
+    ids=["float16", "bfloat16", "integers", "with gradients", "column-major", "strided"],
+)
+def test_tensors_as_pipelines_have_them(torch, change):
+    X = change(torch.asarray(np.round(blobs(6000)[0] * 4), device="cuda"))
+    got, wanted = (dpc_xp.DensityPeaks(3).fit(x) for x in (X, X.detach().double().contiguous()))
+    assert got.labels_.device == X.device
+    assert_array_equal(got.parent_.cpu(), wanted.parent_.cpu())
+
+
+def test_tensors_take_the_portable_engine_without_cupy(torch, monkeypatch):
+    monkeypatch.setattr("dpc_xp.arrays.devices._probe_gpu", lambda: (None, "CuPy cannot be imported"))
+    X = torch.asarray(blobs(6000)[0], device="cuda")
+    model = dpc_xp.DensityPeaks(3).fit(X)
+    assert (model.engine_, model.clusters_.sizes.tolist()) == ("portable", [2000] * 3)
+    with pytest.raises(ValueError, match="CuPy cannot be imported"):
+        dpc_xp.decision_graph(X, engine="compiled")
+
+
+def test_shortened_float32_products_change_nothing(torch, monkeypatch):
+    X = torch.asarray(blobs(5000, 48)[0], dtype=torch.float32, device="cuda")
+    wanted = dpc_xp.decision_graph(X, density="knn", engine="portable").parent
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    assert_array_equal(dpc_xp.decision_graph(X, density="knn", engine="portable").parent.cpu(), wanted.cpu())
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        (dpc_xp.DensityPeaks(density="cutoff", dc=0.03, noise="halo"), (1_200_000, 2)),
+        (dpc_xp.DensityPeaks(7), (60_000, 32)),
+        (dpc_xp.AdaptiveDensityPeaks(7), (400_000, 3)),
+        (dpc_xp.SimilarityDensityPeaks(7), (50_000, 3)),
+    ],
+    ids=["cutoff", "screened", "adaptive", "similarity"],
+)
+def test_large_fits_match_the_cpu_and_keep_their_bits_in_little_memory(cupy, model, shape):
+    X = blobs(*shape, k=7)[0].astype(np.float32)
+    on_cpu, on_gpu = clone(model).fit(X), clone(model).fit(cupy.asarray(X))
+    in_slices = clone(model).set_params(working_memory=32).fit(cupy.asarray(X))
+    assert_allclose(on_gpu.rho_.get(), on_cpu.rho_, rtol=1e-6)
+    assert np.mean(on_gpu.labels_.get() == on_cpu.labels_) > 0.999
+    for name in "rho_", "delta_", "labels_":
+        assert_array_equal(getattr(in_slices, name).get(), getattr(on_gpu, name).get())
+
+
+def test_the_command_runs_on_the_gpu_and_says_so(cupy, tmp_path, capsys):
+    X = blobs(6000)[0]
+    np.save(tmp_path / "points.npy", X.astype(">f8"))
+    assert cli.main([str(tmp_path / "points.npy"), "-o", str(tmp_path / "labels.npy")]) == 0
+    assert "cuda:" in capsys.readouterr().out
+    assert_array_equal(np.load(tmp_path / "labels.npy"), dpc_xp.AdaptiveDensityPeaks().fit_predict(X))
+
+
 def test_running_out_of_memory_says_what_to_change(cupy):
     X, pool = cupy.asarray(blobs(1_000_000)[0]), cupy.cuda.MemoryPool()
     pool.set_limit(size=2**24)
     with cupy.cuda.using_allocator(pool.malloc), pytest.raises(MemoryError, match="working_memory"):
         dpc_xp.decision_graph(X)
+    with cupy.cuda.using_allocator(pool.malloc), pytest.raises(MemoryError, match="does not fit"):
+        dpc_xp.to_device(np.ones((2**21, 2)))
 
 
-@pytest.mark.parametrize("library", ["cupy", "torch"])
-def test_auto_keeps_cuda_arrays_portable(library):
+@pytest.mark.parametrize("library", ["cupy", "torch", "jax"])
+def test_auto_compiles_for_cuda_arrays(library):
     backend = Backend.named(f"{library}/cuda/auto")
     graph = backend.graph(blobs(6000)[0])
-    assert graph.engine == "portable"
+    assert graph.engine == "compiled"
     assert backend.host(graph.cut(3).sizes).tolist() == [2000] * 3
 
 

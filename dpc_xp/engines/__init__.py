@@ -38,7 +38,7 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
         small = rows <= SMALL_ROWS and rows**2 * X.shape[-1] <= SMALL_WORK
         if memory == "cpu" and (small or precomputed or numba_problem()):
             return PortableEngine(), to_host(X)
-        if memory != "cpu":  # CUDA arrays stay here too until ci/gpu has passed in full on a card.
+        if memory != "cpu" and _obstacle(memory, precomputed):
             return PortableEngine(), X
     if obstacle := _obstacle(memory, precomputed):
         raise ValueError(
