@@ -33,6 +33,8 @@ def torch_neighbours(X, block=2048):
 
 def case(title, n, d, make_model, target, peer=None):
     X = cupy.asarray(mixture(n, d, dtype="float32"))
+    if "remote" in title:
+        X[-1] = 1e12
     model = make_model(X)
     pool = cupy.get_default_memory_pool()
     model.fit(X[:: max(1, n // 20_000)])
@@ -84,6 +86,10 @@ CASES = [
         "2×",
         ("cdist and topk", lambda X, _: torch_neighbours(X)),
     ),
+    ("1M × 16, defaults", 10**6, 16, lambda X: dpc_xp.DensityPeaks(), ""),
+    ("10M × 3, defaults, one remote row", 10**7, 3, lambda X: dpc_xp.DensityPeaks(), ""),
+    ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks(), ""),
+    ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(), ""),
     ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(), ""),
     ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40), ""),
 ]

@@ -59,8 +59,9 @@ def emulated_gpu(monkeypatch, tmp_path):
         (blobs(200, 6)[0].astype(np.float32), {"density": "knn", "n_neighbors": 4, "period": 9.0}),
         (blobs(150, 3)[0], {"density": "gaussian", "metric": "manhattan"}),
         (blobs(150)[0] / 20, {"dc": 0.03, "metric": "haversine"}),
+        (np.float32([*blobs(2200)[0], [1e12, -1e12]]), {"density": "knn", "n_neighbors": 2}),
     ],
-    ids=["cutoff", "knn", "periodic", "gaussian", "haversine"],
+    ids=["cutoff", "knn", "periodic", "gaussian", "haversine", "remote row"],
 )
 def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, options):
     got, wanted = (
@@ -173,7 +174,7 @@ def test_shortened_float32_products_change_nothing(torch, monkeypatch):
     ("model", "shape"),
     [
         (dpc_xp.DensityPeaks(density="cutoff", dc=0.03, noise="halo"), (1_200_000, 2)),
-        (dpc_xp.DensityPeaks(7), (60_000, 32)),
+        (dpc_xp.DensityPeaks(7), (60_000, 64)),
         (dpc_xp.AdaptiveDensityPeaks(7), (400_000, 3)),
         (dpc_xp.SimilarityDensityPeaks(7), (50_000, 3)),
     ],

@@ -41,6 +41,14 @@ def test_any_number_of_neighbours(backend, k):
     assert_follows_definition(backend, gridded(800, step=2**-3), density="knn", n_neighbors=k)
 
 
+@pytest.mark.parametrize("density", ["cutoff", "knn"])
+def test_a_row_so_remote_that_all_others_tie(backend, density):
+    X = np.float32([*gridded(3000, step=2**-5), [2**40, 0]])
+    graph = backend.graph(X, density=density, dc=0.5 if density == "cutoff" else None)
+    assert backend.host(graph.parent)[-1] == backend.host(graph.rho).argmax()
+    assert backend.host(graph.delta)[-1] == 2**40
+
+
 def test_given_density_with_ties_and_negative_values(backend):
     rho = np.random.default_rng(0).integers(-5, 5, 500).astype(float)
     graph, _ = assert_follows_definition(backend, gridded(500), rho=rho)

@@ -65,11 +65,11 @@ def test_rows_that_only_share_a_fingerprint_stay_apart(backend, monkeypatch):
     assert_array_equal(backend.host(got), first[inverse])
 
 
-@pytest.mark.parametrize("size", [2, 32, 4096])
-def test_coarsen_enough_to_fill_a_gpu(backend, size):
-    x = np.random.default_rng(0).integers(0, 10**6, (3, 2**20 + 33))
-    wanted = np.minimum.reduceat(x, np.arange(0, x.shape[1], size), axis=1)
-    assert_array_equal(backend.host(arrays.coarsen("min", backend.asarray(x), size)), wanted)
+def test_counting_many_among_few(backend):
+    index = np.random.default_rng(0).integers(0, 9, 2**20 + 1)
+    assert_array_equal(
+        backend.host(arrays.count_by(backend.asarray(index), 11)), np.bincount(index, minlength=11)
+    )
 
 
 @pytest.mark.parametrize("rows", [1, 50])

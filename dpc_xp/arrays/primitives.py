@@ -1,6 +1,5 @@
 """Operations that the Array API lacks or leaves slow. Each has native routes and a standard-only one."""
 
-import math
 from typing import Literal
 
 import array_api_compat as compat
@@ -10,7 +9,7 @@ import numpy as np
 from .basics import Array, HostArray, arange, cast, contiguous, flat, full, indices_of, namespace, pad
 
 Scatter = Literal["set", "add", "min", "max"]
-_CACHED, _FILLS_A_GPU = 2**15, 2**20
+_CACHED = 2**15
 
 
 def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
@@ -74,8 +73,9 @@ def _scatter_by_sorting(how: Scatter, target: Array, index: Array, values: Array
 
 def count_by(index: Array, size: int) -> Array:
     """Return how often each of 0 to `size` − 1 occurs in `index`."""
-    if compat.is_numpy_array(index):
-        return np.bincount(index, minlength=size)
+    # On a GPU, atomic additions to a few counters would queue up.
+    if compat.is_numpy_array(index) or (compat.is_cupy_array(index) and size <= 256 and index.size > 2**20):
+        return namespace(index).bincount(index, minlength=size)
     return scatter("add", full(size, 0, index), index, full(index.shape, 1, index))
 
 
@@ -130,10 +130,9 @@ def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:
         return x
     if compat.is_numpy_array(x) and (size < 128 or x.shape[-1] % size):
         return (np.minimum if how == "min" else np.maximum).reduceat(x, np.arange(0, x.shape[-1], size), -1)
-    if not compat.is_numpy_array(x) and size % 2 == 0 and math.prod(x.shape) > _FILLS_A_GPU:
-        # A GPU gives each run a block of threads, which is too many for short runs and too few for long ones.
-        x, combine = pad(x, 2), namespace(x).minimum if how == "min" else namespace(x).maximum
-        return coarsen(how, combine(x[..., ::2], x[..., 1::2]), size // 2)
+    if not compat.is_numpy_array(x) and size > 1024 and (size % 1024 == 0 or size >= x.shape[-1]):
+        # A few long rows would leave a GPU idle.
+        return coarsen(how, coarsen(how, x, 1024), -(-size // 1024))
     xp, size = namespace(x), min(size, x.shape[-1])
     return getattr(xp, how)(xp.reshape(pad(x, size), (*x.shape[:-1], -1, size)), axis=-1)
 

@@ -12,7 +12,7 @@ from ..arrays.workers import Workers
 from .fused import FusedEngine
 from .portable import PortableEngine
 from .screen import ScreenEngine
-from .seam import Candidates, Engine
+from .seam import Candidates, Engine, Pace
 
 SMALL_ROWS, SMALL_WORK = 5000, 5e8
 """Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
@@ -47,10 +47,10 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
     if memory == "cpu":
         from . import cpu
 
-        return FusedEngine(cpu.launch, 0.046), to_host(X)
+        return FusedEngine(cpu.launch, Pace(0.046)), to_host(X)
     from . import cuda
 
-    return FusedEngine(cuda.launch, 0.3), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
+    return FusedEngine(cuda.launch, cuda.PACE), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
 
 
 def engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:

@@ -9,11 +9,14 @@ import numpy as np
 from ..geometry.index import BLOCK
 from .fused import Variant, bind
 from .kernel import Job
+from .seam import Pace
 from .translate import translate
 
 WARPS_PER_THREAD_BLOCK = 4
 OPTIONS = ("--std=c++17", "--fmad=false")
 """A fused multiply-add would round otherwise than the other engines do, and so move ties."""
+PACE = Pace(1.0, fewest_screened_axes=56)
+"""On an H100 the kernel is ahead of products at 32 columns, about level at 64, and behind at 128."""
 
 _C_TYPES = {"int32": "int", "int64": "long long", "float32": "float", "float64": "double"}
 

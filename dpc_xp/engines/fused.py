@@ -11,7 +11,7 @@ from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
 from . import kernel
-from .seam import NO_KEY, Candidates, Queries, Reduction, Sweep, Tiles
+from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
 MAX_UNROLLED_AXES = 4
 
@@ -68,7 +68,7 @@ Launch = Callable[[Variant, kernel.Job], None]
 @dataclass(frozen=True)
 class FusedEngine:
     launch: Launch
-    nanoseconds_per_axis: float
+    pace: Pace
     name = "compiled"
     takes_all_queries = False
 

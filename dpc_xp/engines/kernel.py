@@ -193,10 +193,25 @@ def sweep_within(job: Job, run: int) -> None:
     store(job.results, here, result)
 
 
+def last_slot(job: Job, here: int) -> int:
+    return here if SINGLE else here + (job.k - 1) * job.stride
+
+
+def may_improve(job: Job, here: int, gaps: Array, lowest_key: int) -> Array:
+    """Whether a node could hold a candidate closer than the last of each list.
+
+    A bound lets ties through. Seen from a remote query all candidates tie, and one warp would try them all.
+    """
+    last = last_slot(job, here)
+    least = length_of(gaps, METRIC)
+    held = load(job.results, last)
+    return closer(least, lowest_key, held, load(job.result_keys, last)) if KEYED else least < held
+
+
 def insert(job: Job, here: int, lengths: Array, key: int, counts: Array) -> Array:
     """Sort a candidate into the lists of the lanes that it counts for. Returns the lists' last lengths."""
     offered = where(counts, lengths, INFINITY)
-    last = here if SINGLE else here + (job.k - 1) * job.stride
+    last = last_slot(job, here)
     slot = last
     held = load(job.results, slot)
     while slot != here:
@@ -250,6 +265,9 @@ def sweep_nearest(job: Job, run: int) -> None:
             job, job.query_points, job.query_points, block, job.group_lows, job.group_highs, group
         )
         asking = (own_gaps <= bound) & (job.group_keys[group] < limit)
+        if not ballot(asking):
+            continue
+        asking = asking & may_improve(job, here, own_gaps, job.group_keys[group])
         if not ballot(asking):
             continue
         reach = lane_max(where(asking, bound, -1.0))

@@ -25,13 +25,13 @@ from ..arrays import (
 from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK
-from .seam import NO_KEY, Candidates, Queries, Sweep, Tiles
+from .seam import NO_KEY, Candidates, Pace, Queries, Sweep, Tiles
 
 
 class PortableEngine:
     name = "portable"
     takes_all_queries = False
-    nanoseconds_per_axis = 1.2
+    pace = Pace(1.2)
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         # Every pair costs a trip to memory here, so it pays to prune for each query point by itself.

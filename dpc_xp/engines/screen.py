@@ -33,19 +33,19 @@ from ..geometry.index import BLOCK, GROUP
 from ..geometry.metrics import Metric
 from ..geometry.products import lower_bounds, product_error
 from .portable import Pairs, start_sweep
-from .seam import Candidates, Engine, Queries, Sweep, Tiles
+from .seam import Candidates, Engine, Pace, Queries, Sweep, Tiles
 
 SLACK = 1.001
-FEWEST_AXES = 10
 
 
 def screening_pays(
     engine: Engine, metric: Metric, n: int, axes: int, share_to_search: Callable[[], float]
 ) -> bool:
-    """Compare nanoseconds a pair, as measured on a CPU: all pairs screened, or those that boxes leave."""
-    screened, direct = 0.012 * axes + 0.8 + 50_000 / n, engine.nanoseconds_per_axis * axes
+    """Compare nanoseconds a pair: all pairs screened, or those that boxes leave."""
+    screened = ScreenEngine.pace.nanoseconds_per_axis * axes + 0.8 + 50_000 / n
+    direct = engine.pace.nanoseconds_per_axis * axes
     plain = rules.is_squared(metric.kind) and metric.period is None
-    if not plain or axes < FEWEST_AXES or direct <= screened:
+    if not plain or axes < engine.pace.fewest_screened_axes or direct <= screened:
         return False
     return 2 * share_to_search() * direct > screened  # A block of queries needs about twice what one does.
 
@@ -57,7 +57,7 @@ class ScreenEngine:
     side: int
     name = "screen"
     takes_all_queries = True
-    nanoseconds_per_axis = 0.012
+    pace = Pace(0.012)
 
     @classmethod
     def within(cls, workers: Workers) -> "ScreenEngine":

@@ -5,7 +5,7 @@ A candidate counts for a query if their measure is at most the query's `bound` a
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from ..arrays import Array, coarsen
 from ..arrays.workers import Workers
@@ -81,6 +81,15 @@ class Sweep(Protocol):
         """Return one `(queries,)` array, or for "nearest" the lengths and any keys, `(k, queries)` each."""
 
 
+class Pace(NamedTuple):
+    """How an engine compares with matrix products, by measurement."""
+
+    nanoseconds_per_axis: float
+    """What one axis of one pair costs, on a scale where a product's costs 0.012."""
+    fewest_screened_axes: int = 10
+    """Below this, products never pay."""
+
+
 class Engine(Protocol):
     @property
     def name(self) -> str: ...
@@ -90,8 +99,7 @@ class Engine(Protocol):
         """Whether one sweep takes all queries and uses the threads itself, or each thread runs a sweep."""
 
     @property
-    def nanoseconds_per_axis(self) -> float:
-        """What one axis of one pair costs, on a scale where a matrix product costs 0.012."""
+    def pace(self) -> Pace: ...
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         """Return the sizes of a tile's query node and candidate node."""
