@@ -170,9 +170,8 @@ def rough_argsort(x: Array, width: Array, wide: bool) -> Array:
         order = _packed_argsort(
             shifted if wide else np.divide(shifted, width, out=np.empty(x.shape, np.float32))
         )
-    elif compat.is_cupy_array(
-        x
-    ):  # CuPy sorts rows by comparisons, but a flat array by digits, which is faster.
+    elif compat.is_cupy_array(x):
+        # CuPy sorts rows by comparisons, but a flat array by digits, which is faster.
         order = argsort(flat(x))
         return order if rows == 1 else order[argsort(cast(order // length, namespace(x).int32))]
     else:

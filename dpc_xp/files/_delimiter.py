@@ -9,7 +9,7 @@ import clevercsv
 
 from ._cells import NUMBER
 from ._errors import FileError
-from ._lines import COMMENT, is_number, split, spread
+from ._lines import header_cells, is_number, spread
 
 # In "1,5 2,5" the commas split as evenly as the spaces do, but they are decimal.
 _DECIMAL_COMMAS = re.compile(r"(?m)(^|[ \t;])-?\d+(,\d+[ \t;]-?\d+(,\d+)?|[ \t;]-?\d+,\d+)([ \t;].*)?$")
@@ -63,7 +63,7 @@ def _numbers_apart(mark: str, rows: list[str]) -> int:
 
 
 def _fits_a_header(mark: str, head: Sequence[str], rows: list[str]) -> bool:
-    headers = (split(re.sub(COMMENT + "+", "", line), mark) for line in head)
+    headers = (header_cells(line, mark) for line in head)
     return any(
         1 < len(names) == rows[-1].count(mark) + 1 and not any(map(is_number, names)) for names in headers
     )

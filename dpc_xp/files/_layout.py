@@ -12,7 +12,7 @@ from pathlib import Path
 from ._cells import MISSING
 from ._delimiter import find_delimiter
 from ._errors import FileError
-from ._lines import COMMENT, is_comment, is_number, split, spread
+from ._lines import COMMENT, header_cells, is_comment, is_number, split, spread
 from ._names import axes_among
 
 _SAMPLE_LINES = 50
@@ -106,8 +106,7 @@ def _header(
 
     plain = [line for line in above if not is_comment(line)]
     before, last = (split(line, delimiter) for line in ["", "", *plain][-2:])
-    # NumPy and CloudCompare write the header as a comment.
-    commented = [split(re.sub(COMMENT + "+", "", line), delimiter) for line in above[-1:]]
+    commented = [header_cells(line, delimiter) for line in above[-1:]]
     names = next(filter(fits, [last, *commented]), None)
     if names is None:
         if len(last) == width - 1 and first[0] == "1" and last and above[-1].startswith('"'):

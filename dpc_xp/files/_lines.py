@@ -17,6 +17,11 @@ def split(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
+def header_cells(line: str, delimiter: str) -> list[str]:
+    """NumPy and CloudCompare write the header as a comment."""
+    return split(re.sub(COMMENT + "+", "", line), delimiter)
+
+
 def spread(widths: list[int]) -> int:
     """How many lines differ from the usual width."""
     return len(widths) - max(Counter(widths).values())

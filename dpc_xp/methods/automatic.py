@@ -24,6 +24,7 @@ FEWEST_POINTS, ENOUGH_POINTS = 4, 16
 BAR = 1.05
 """Evidence that structureless data reaches about 3 times in 100."""
 COPY_GAP = math.log(5)
+"""A jump in the background's scores that sets near-copies apart from the other points."""
 LONGEST_SHORTLIST = 2**16
 BACKGROUND_POINTS = 2**15
 
