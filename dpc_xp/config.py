@@ -6,7 +6,7 @@ from importlib import metadata
 from joblib import cpu_count
 
 from .arrays.devices import gpu_problem, working_cupy
-from .engines import numba_problem
+from .graph import decision_graph
 
 _PACKAGES = "dpc_xp numpy array-api-compat array-api-extra scikit-learn numba dask torch jax"
 _CUPY_BUILDS = "cupy cupy-cuda12x cupy-cuda13x"
@@ -18,7 +18,7 @@ def show_config() -> None:
     for name in f"{_PACKAGES} {_CUPY_BUILDS}".split():
         lines += [f"  {name} {found.version}" for found in metadata.distributions(name=name)][:1]
     lines += ["", "Engines", "  portable: available"]
-    for name, problem in ("CPU", numba_problem()), ("CUDA", gpu_problem()):
+    for name, problem in ("CPU", _cpu_problem()), ("CUDA", gpu_problem()):
         lines.append(f"  compiled {name}: {'available' if problem is None else f'unavailable: {problem}'}")
     lines += ["", "Devices", f"  cpu: {cpu_count()} cores"]
     if cupy := working_cupy():
@@ -28,3 +28,12 @@ def show_config() -> None:
                 f"  cuda:{number}: {card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
             )
     print("\n".join(lines))
+
+
+def _cpu_problem() -> str | None:
+    """Only compiling a kernel shows that Numba can."""
+    try:
+        decision_graph([[0.0], [1.0]], rho=[0, 1], engine="compiled", progress=False)
+    except ValueError as error:
+        return str(error)
+    return None

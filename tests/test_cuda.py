@@ -56,12 +56,13 @@ def emulated_gpu(monkeypatch, tmp_path):
             {"density": "cutoff", "dc": 0.125, "working_memory": 0.1},
         ),
         (gridded(300), {"density": "knn", "n_neighbors": 5, "metric": "chebyshev"}),
+        (gridded(260, step=2**-3), {"density": "knn", "n_neighbors": 70}),
         (blobs(200, 6)[0].astype(np.float32), {"density": "knn", "n_neighbors": 4, "period": 9.0}),
         (blobs(150, 3)[0], {"density": "gaussian", "metric": "manhattan"}),
         (blobs(150)[0] / 20, {"dc": 0.03, "metric": "haversine"}),
         (np.float32([*blobs(2200)[0], [1e12, -1e12]]), {"density": "knn", "n_neighbors": 2}),
     ],
-    ids=["cutoff", "knn", "periodic", "gaussian", "haversine", "remote row"],
+    ids=["cutoff", "knn", "long lists", "periodic", "gaussian", "haversine", "remote row"],
 )
 def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, options):
     got, wanted = (

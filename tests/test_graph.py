@@ -10,6 +10,8 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import squareform
 
 import dpc_xp
+from dpc_xp.options import SearchOptions
+from dpc_xp.prepare import prepare
 
 DENSITIES = ["cutoff", "gaussian", "knn"]
 
@@ -36,9 +38,20 @@ def test_sizes_around_a_group(backend, n, density):
     assert_follows_definition(backend, X, density=density, dc=None if density == "knn" else 0.3)
 
 
-@pytest.mark.parametrize("k", [1, 2, 40, 700])
+@pytest.mark.parametrize("k", [1, 2, 40, 65, 128, 700])
 def test_any_number_of_neighbours(backend, k):
     assert_follows_definition(backend, gridded(800, step=2**-3), density="knn", n_neighbors=k)
+
+
+@pytest.mark.parametrize("k", [65, 300])
+@pytest.mark.parametrize("keyed", [False, True])
+def test_long_lists_are_those_of_the_portable_engine(k, keyed):
+    X = np.float32([*gridded(4000, step=2**-5), [2**40, 0]])
+    lists = []
+    for engine in "compiled", "portable":
+        points = prepare(X, SearchOptions(engine=engine, working_memory=1))[0]
+        lists.append(points.search.nearest(k, points.row, keyed=keyed))
+    assert_array_equal(*lists)
 
 
 @pytest.mark.parametrize("density", ["cutoff", "knn"])

@@ -2,41 +2,58 @@
 
 import importlib
 import math
+import threading
+import warnings
+from collections.abc import Callable
 from functools import cache
+from typing import TypeVar
 
 import array_api_compat as compat
 
 from ..arrays import Array, to_host
 from ..arrays.devices import gpu_problem, memory_of, working_cupy
 from ..arrays.workers import Workers
-from .fused import FusedEngine
+from .fused import CompileError, FusedEngine
 from .portable import PortableEngine
 from .screen import ScreenEngine
 from .seam import Candidates, Engine, Pace
 
+Result = TypeVar("Result")
+
 SMALL_ROWS, SMALL_WORK = 5000, 5e8
 """Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
+
+_compiler_failures: list[str] = []
+"""Once there is one, "auto" no longer tries to compile for the CPU."""
+_failures_lock = threading.Lock()
 
 
 @cache
 def numba_problem() -> str | None:
-    """Return why the compiled CPU engine cannot be used, or None if it can."""
+    """Return why the compiled CPU engine cannot be loaded, or None if it can."""
     try:
-        numba = importlib.import_module("numba")
-    except ImportError as error:
+        if importlib.import_module("numba").config.DISABLE_JIT:
+            return "NUMBA_DISABLE_JIT is set"
+        importlib.import_module(".cpu", __name__)
+    except Exception as error:  # LLVM may fail to load, or this Numba lack a name that the engine uses.
         return f"Numba cannot be imported ({error})"
-    return "NUMBA_DISABLE_JIT is set" if numba.config.DISABLE_JIT else None
+    return None
 
 
-def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array]:
-    """Return the engine for `X`, and `X` or a view of it in the library to work in."""
+def choose_engine(
+    X: Array, name: str, precomputed: bool, shape: tuple[int, ...] | None = None
+) -> tuple[Engine, Array]:
+    """Return the engine for `X`, and `X` or a view of it in the library to work in.
+
+    If `X` is only a part of the input, `shape` is that of the whole.
+    """
     if name == "portable":
         return PortableEngine(), X
-    memory = memory_of(X)
+    memory, shape = memory_of(X), shape or tuple(X.shape)
     if name == "auto":
-        rows = math.prod(X.shape[:-1])
-        small = rows <= SMALL_ROWS and rows**2 * X.shape[-1] <= SMALL_WORK
-        if memory == "cpu" and (small or precomputed or numba_problem()):
+        rows = math.prod(shape[:-1])
+        small = rows <= SMALL_ROWS and rows**2 * shape[-1] <= SMALL_WORK
+        if memory == "cpu" and (small or precomputed or not _compiles_for_cpu()):
             return PortableEngine(), to_host(X)
         if memory != "cpu" and _obstacle(memory, precomputed):
             return PortableEngine(), X
@@ -47,17 +64,53 @@ def choose_engine(X: Array, name: str, precomputed: bool) -> tuple[Engine, Array
     if memory == "cpu":
         from . import cpu
 
-        return FusedEngine(cpu.launch, Pace(0.046)), to_host(X)
+        return (_CompiledIfPossible if name == "auto" else FusedEngine)(cpu.launch, Pace(0.046)), to_host(X)
     from . import cuda
 
     return FusedEngine(cuda.launch, cuda.PACE), working_cupy().from_dlpack(X)  # type: ignore[union-attr]
 
 
-def engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:
-    """Return the engine for one search: the chosen one, unless the index was built for matrix products."""
+def run_search(
+    chosen: Engine, candidates: Candidates, workers: Workers, search: Callable[[Engine], Result]
+) -> Result:
+    """Run one search on the engine that suits it, and again on another if that fails to compile."""
+    try:
+        return search(_engine_for(chosen, candidates, workers))
+    except CompileError as error:
+        if not isinstance(chosen, _CompiledIfPossible):
+            raise ValueError(f"engine='compiled' cannot run here: {error}. Use engine='auto'.") from error
+        _give_up_compiling(str(error))
+        chosen.name = PortableEngine.name
+    return search(_engine_for(chosen, candidates, workers))
+
+
+class _CompiledIfPossible(FusedEngine):
+    """What "auto" chooses on a CPU. After a failure to compile, its name is that of the portable engine."""
+
+
+def _engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:
     # A Gaussian needs every distance in its wide reach, which leaves nothing to screen out.
-    screen = candidates.index.by_pivots and candidates.reduction != "gaussian"
-    return ScreenEngine.within(workers) if screen else chosen
+    if candidates.index.by_pivots and candidates.reduction != "gaussian":
+        return ScreenEngine.within(workers)
+    return PortableEngine() if chosen.name == PortableEngine.name else chosen
+
+
+def _compiles_for_cpu() -> bool:
+    if problem := numba_problem():
+        _give_up_compiling(problem)
+    return not _compiler_failures
+
+
+def _give_up_compiling(problem: str) -> None:
+    with _failures_lock:
+        if _compiler_failures:
+            return
+        _compiler_failures.append(problem)
+    warnings.warn(
+        f"{problem}, so dpc_xp uses its portable engine, which is slower. Pass engine='portable' to "
+        "choose it without this warning.",
+        stacklevel=2,
+    )
 
 
 def _obstacle(memory: str, precomputed: bool) -> str | None:

@@ -1,6 +1,5 @@
 """The compiled CPU engine: `kernel` through Numba. Importing this module imports Numba."""
 
-import contextlib
 import hashlib
 import inspect
 import sys
@@ -13,8 +12,8 @@ import numba
 from ..arrays import Array
 from ..geometry import rules
 from ..geometry.elementwise import sqrt
-from . import fused, kernel, lanes
-from .fused import Variant
+from . import disk_cache, fused, kernel, lanes, lists
+from .fused import CompileError, Variant
 from .kernel import Job
 
 sweep: Any = None
@@ -49,7 +48,11 @@ def asin(x: Array) -> Array:
 
 
 def launch(variant: Variant, job: Job) -> None:
-    _compile(variant)(job)
+    try:
+        _compile(variant)(job)
+    except Exception as error:  # The kernel itself raises nothing, but its first call compiles it.
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise CompileError(f"Numba {numba.__version__} cannot compile the kernel ({reason})") from error
 
 
 @cache
@@ -68,13 +71,12 @@ def _compile(variant: Variant) -> Any:
     # The cache goes by name, and would not notice an edit to a callee.
     entry.__qualname__ = "sweep_" + hashlib.sha256(f"{variant}{_sources()}".encode()).hexdigest()[:20]
     compiled = jit(entry)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        compiled.enable_caching()
+    disk_cache.enable_caching(compiled)
     return compiled
 
 
 @cache
 def _sources() -> str:
     return "".join(
-        inspect.getsource(module) for module in (rules, kernel, fused, lanes, sys.modules[__name__])
+        inspect.getsource(module) for module in (rules, kernel, lists, fused, lanes, sys.modules[__name__])
     )

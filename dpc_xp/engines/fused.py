@@ -10,10 +10,12 @@ from ..arrays import Array, arange, argsort, asarray, cast, full, lexsort, names
 from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
-from . import kernel
+from . import kernel, lists
 from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
 MAX_UNROLLED_AXES = 4
+LONGEST_SHORT_LIST = 64
+"""Measured on a CPU: beyond this k, sorting candidates in together beats inserting each."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Variant:
     axes: int
     single: bool
     keyed: bool
+    long_lists: bool = False
 
     @classmethod
     def of(cls, candidates: Candidates) -> "Variant":
@@ -35,15 +38,14 @@ class Variant:
         kind = rules.EUCLIDEAN if rules.is_squared(metric.kind) and reduction != "gaussian" else metric.kind
         unrolled = axes if axes <= MAX_UNROLLED_AXES else 0
         single = reduction == "nearest" and candidates.k == 1
-        return cls(
-            reduction, metric.bits, kind, metric.period is not None, unrolled, single, candidates.keyed
-        )
+        periodic, long_lists = metric.period is not None, candidates.k > LONGEST_SHORT_LIST
+        return cls(reduction, metric.bits, kind, periodic, unrolled, single, candidates.keyed, long_lists)
 
 
 def bind(variant: Variant) -> dict[str, Any]:
     """Return the constants and functions of the rules and the kernel, by name. The entry point is "sweep"."""
     names: dict[str, Any] = {"BLOCK": BLOCK, "INFINITY": math.inf}
-    for module in rules, kernel:
+    for module in rules, lists, kernel:
         for name, value in vars(module).items():
             if isinstance(value, int) or (
                 isinstance(value, FunctionType) and value.__module__ == module.__name__
@@ -56,6 +58,8 @@ def bind(variant: Variant) -> dict[str, Any]:
         "AXES": variant.axes,
         "KEYED": variant.keyed,
         "SINGLE": variant.single,
+        "LONG_LISTS": variant.long_lists,
+        "take_in": lists.append if variant.long_lists else lists.insert,
         "accumulate": accumulate.get(variant.reduction, kernel.add_value),
         "sweep": kernel.sweep_nearest if variant.reduction == "nearest" else kernel.sweep_within,
     }
@@ -65,7 +69,11 @@ Launch = Callable[[Variant, kernel.Job], None]
 """Runs the kernel for every query block of a job."""
 
 
-@dataclass(frozen=True)
+class CompileError(Exception):
+    """A launch could not compile its variant of the kernel."""
+
+
+@dataclass
 class FusedEngine:
     launch: Launch
     pace: Pace
@@ -84,13 +92,13 @@ class _FusedSweep:
     def __init__(self, launch: Launch, candidates: Candidates, queries: Queries, workers: Workers) -> None:
         self.launch, self.candidates, self.queries = launch, candidates, queries
         self.xp = xp = namespace(queries.bound)
-        self.bound = queries.bound
+        self.bound, self.variant = queries.bound, Variant.of(candidates)
         # Ctrl-C has to wait for a launch, which this keeps to about a second.
         self.tiles_per_launch = max(256, (2**15 if workers.on_cpu else 2**24) // candidates.index.axes)
         self.size: int = self.bound.shape[0]
         # A stride that is a power of two would put all of a list into one set of the cache.
         self.stride = self.size | BLOCK
-        slots = candidates.k * self.stride
+        slots = candidates.k * self.stride * (2 if self.variant.long_lists else 1)
         empty, dtype = {"nearest": (math.inf, self.bound.dtype), "largest": (-1, xp.int32)}.get(
             candidates.reduction, (0, xp.int64)
         )
@@ -118,11 +126,11 @@ class _FusedSweep:
         asking = *places, self.bound, queries.own, queries.limit, queries.floor, queries.sharpness
         plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
         job = kernel.Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
-        self.launch(Variant.of(candidates), job)
+        self.launch(self.variant, job)
 
     def result(self) -> list[Array]:
         xp, reduction = self.xp, self.candidates.reduction
         if reduction == "nearest":
             kept = [self.results, self.result_keys] if self.candidates.keyed else [self.results]
-            return [xp.reshape(x, (-1, self.stride))[:, : self.size] for x in kept]
+            return [xp.reshape(x, (-1, self.stride))[: self.candidates.k, : self.size] for x in kept]
         return [cast(self.results[: self.size], xp.int32 if reduction == "largest" else xp.float64)]

@@ -15,6 +15,8 @@ AXES = 0
 """The number of axes, if it is small enough to unroll."""
 SINGLE = False
 """Whether only the one nearest candidate is kept."""
+LONG_LISTS = False
+"""Whether candidates wait behind the lists of the nearest, to be sorted in together."""
 KEYED = False
 """Whether the keys of the nearest are kept besides their lengths."""
 

@@ -16,7 +16,6 @@ from ..geometry.rules import (
     admits,
     around,
     axis_measure,
-    closer,
     gaussian,
     interval_gap,
     interval_span,
@@ -26,10 +25,9 @@ from ..geometry.rules import (
 from .intrinsics import (
     AXES,
     INFINITY,
-    KEYED,
+    LONG_LISTS,
     METRIC,
     PERIODIC,
-    SINGLE,
     ballot,
     count_lanes,
     first_lane,
@@ -42,6 +40,7 @@ from .intrinsics import (
     to_integer,
     where,
 )
+from .lists import last_slot, may_improve, sort_waiting, take_in
 
 TILE_BLOCKS = 8
 """Query blocks in a tile. The kernel prunes single blocks faster than the planner could."""
@@ -193,48 +192,8 @@ def sweep_within(job: Job, run: int) -> None:
     store(job.results, here, result)
 
 
-def last_slot(job: Job, here: int) -> int:
-    return here if SINGLE else here + (job.k - 1) * job.stride
-
-
-def may_improve(job: Job, here: int, gaps: Array, lowest_key: int) -> Array:
-    """Whether a node could hold a candidate closer than the last of each list.
-
-    A bound lets ties through. Seen from a remote query all candidates tie, and one warp would try them all.
-    """
-    last = last_slot(job, here)
-    least = length_of(gaps, METRIC)
-    held = load(job.results, last)
-    return closer(least, lowest_key, held, load(job.result_keys, last)) if KEYED else least < held
-
-
-def insert(job: Job, here: int, lengths: Array, key: int, counts: Array) -> Array:
-    """Sort a candidate into the lists of the lanes that it counts for. Returns the lists' last lengths."""
-    offered = where(counts, lengths, INFINITY)
-    last = last_slot(job, here)
-    slot = last
-    held = load(job.results, slot)
-    while slot != here:
-        before = load(job.results, slot - job.stride)
-        if KEYED:
-            before_keys = load(job.result_keys, slot - job.stride)
-            passes = counts & closer(offered, key, before, before_keys)
-            if not ballot(passes):
-                break
-            store(job.result_keys, slot, where(passes, before_keys, key_at(job, slot, offered, key, counts)))
-        store(job.results, slot, maximum(before, minimum(held, offered)))
-        slot = slot - job.stride
-        held = before
-    if KEYED:
-        store(job.result_keys, slot, key_at(job, slot, offered, key, counts))
-    store(job.results, slot, minimum(held, offered))
-    return load(job.results, last)
-
-
-def key_at(job: Job, slot: int, lengths: Array, key: int, counts: Array) -> Array:
-    """The key of whichever is closer: the candidate, or the one that a slot holds."""
-    held_keys = load(job.result_keys, slot)
-    return where(counts & closer(lengths, key, load(job.results, slot), held_keys), key, held_keys)
+def tightened(job: Job, here: int, bound: Array) -> Array:
+    return minimum(bound, measure_of(load(job.results, last_slot(job, here)), METRIC))
 
 
 def members_wanted(job: Job, block: int, other: int, needy: int, bound: Array, limit: Array) -> int:
@@ -258,6 +217,7 @@ def sweep_nearest(job: Job, run: int) -> None:
     own = load(job.own, here)
     limit = load(job.limit, here)
     floor = load(job.floor, here)
+    filled = job.k
     for tile in range(job.starts[run // TILE_BLOCKS], job.starts[run // TILE_BLOCKS + 1]):
         group = job.groups[tile]
         # One remote query stretches the reach of its whole block, so ask which lanes need a node themselves.
@@ -292,7 +252,10 @@ def sweep_nearest(job: Job, run: int) -> None:
                 measures = point_measures(job, job.query_points, block, job.points, other, member)
                 counts = (measures <= bound) & (measures > floor) & admits(key, own, limit)
                 if ballot(counts):
-                    last = insert(job, here, length_of(measures, METRIC), key, counts)
-                    bound = minimum(bound, measure_of(last, METRIC))
+                    filled = take_in(job, here, filled, length_of(measures, METRIC), key, counts)
+                    bound = tightened(job, here, bound)
             reach = lane_max(where(asking, bound, -1.0))
+    if LONG_LISTS and filled > job.k:
+        sort_waiting(job, here, filled)
+        bound = tightened(job, here, bound)
     store(job.bound, here, bound)

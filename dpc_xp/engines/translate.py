@@ -18,6 +18,7 @@ _OPERATORS: dict[type, str] = {
     ast.Mod: "%",
     ast.BitAnd: "&",
     ast.BitOr: "|",
+    ast.BitXor: "^",
     ast.And: "&&",
     ast.Not: "!",
     ast.Invert: "~",

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from ..arrays import Array, DType, arange, cast, full, invert, namespace, pad, scatter, take
 from ..arrays.workers import Workers
-from ..engines import engine_for
+from ..engines import run_search
 from ..engines.screen import screening_pays
 from ..engines.seam import NO_KEY, Candidates, Engine, Queries, Reduction, Sweep, Tiles
 from ..geometry import rules
@@ -87,10 +88,10 @@ class Search:
         the key is `NO_KEY`. Unless `keyed`, only the lengths are returned.
         """
         candidates = self._candidates("nearest", keys, k=k, keyed=keyed)
-        engine, ceiling = self._engine(candidates), rules.measure_of(self.metric.ceiling, self.metric.kind)
-        homes = Homes(self.index, engine.tile_shape(candidates), k)
+        ceiling = rules.measure_of(self.metric.ceiling, self.metric.kind)
 
-        def task(part: slice) -> Sequence[Array]:
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
+            homes = Homes(self.index, engine.tile_shape(candidates), k)
             if isinstance(bound, str) and not self.index.by_pivots:
                 reach = minimum(homes.nearby(self.metric, part), ceiling)
             else:
@@ -103,13 +104,12 @@ class Search:
             found = _unpadded(sweep, part)
             return finish(part, *found) if finish else found
 
-        return self._run(engine, task, self.index, k, "neighbours" if k > 1 else "nearest")
+        return self._run(candidates, task, self.index, "neighbours" if k > 1 else "nearest")
 
     def nearest_to(self, coordinates: Array, keys: Array, limit: Array = NO_KEY) -> tuple[Array, Array]:
         """Return the length and key of the nearest point to each given one, among keys below its limit."""
         xp, asking = namespace(keys), self.among(coordinates).index
         candidates = self._candidates("nearest", keys, keyed=True)
-        engine = self._engine(candidates)
         # Where the queries are about as dense as the points, one walk serves a whole block of them.
         stride = BLOCK if isinstance(limit, int) and 4 * asking.size >= self.index.size else 1
         limit = full(asking.size, limit, candidates.keys) if isinstance(limit, int) else limit[asking.order]
@@ -125,11 +125,11 @@ class Search:
         width = asking.axes * max(1, 8 // stride)
         bound = unbounded if asking.by_pivots else self.workers.each(first_bound, asking.size, width)
 
-        def task(part: slice) -> Sequence[Array]:
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
             queries = _queries(asking, part, _of(bound, part), -1, limit[part])
             return [found[0, :] for found in self._sweep(engine, candidates, queries, part)]
 
-        found = self._run(engine, task, asking, 1, "nearest")
+        found = self._run(candidates, task, asking, "nearest")
         lengths, nearest = (scatter("set", xp.empty_like(x), asking.order, x) for x in found)
         return lengths, nearest
 
@@ -137,23 +137,21 @@ class Search:
         """Return the keys, `(k, n)`, of the k nearest points within a measure of each given one."""
         asking = self.among(coordinates).index
         candidates = self._candidates("nearest", keys, k=k, keyed=True)
-        engine, bound = self._engine(candidates), bound[asking.order]
+        bound = bound[asking.order]
 
-        def task(part: slice) -> Sequence[Array]:
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
             return self._sweep(engine, candidates, _queries(asking, part, bound[part], -1, NO_KEY), part)[1:]
 
-        return take(self._run(engine, task, asking, k, "neighbours")[0], invert(asking.order))
+        return take(self._run(candidates, task, asking, "neighbours")[0], invert(asking.order))
 
     def _within(self, candidates: Candidates, bound: PerQuery, own: Array, sharpness: PerQuery) -> Array:
-        engine = self._engine(candidates)
-
-        def task(part: slice) -> Sequence[Array]:
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
             queries = _queries(
                 self.index, part, _of(bound, part), own[part], NO_KEY, -1, _of(sharpness, part)
             )
             return self._sweep(engine, candidates, queries, part)
 
-        return self._run(engine, task, self.index, 1, "pairs")[0]
+        return self._run(candidates, task, self.index, "pairs")[0]
 
     def _sweep(self, engine: Engine, candidates: Candidates, queries: Queries, part: slice) -> list[Array]:
         sweep = engine.sweep(candidates, queries, self.workers)
@@ -165,16 +163,21 @@ class Search:
     ) -> Iterator[Tiles]:
         return plan(candidates, queries, sweep.bound, engine.tile_shape(candidates), self.workers.elements)
 
-    def _engine(self, candidates: Candidates) -> Engine:
-        return engine_for(self.engine, candidates, self.workers)
-
     def _run(
-        self, engine: Engine, task: Callable[[slice], Sequence[Array]], asking: Index, k: int, title: str
+        self,
+        candidates: Candidates,
+        task: Callable[[Engine, slice], Sequence[Array]],
+        asking: Index,
+        title: str,
     ) -> list[Array]:
-        if engine.takes_all_queries:
-            return list(task(slice(0, asking.size)))
-        length = self.workers.slice_length(asking.size, -(-k // 8), least=GROUP)
-        return self.workers.in_slices(task, asking.size, length, title)
+        def search(engine: Engine) -> list[Array]:
+            if engine.takes_all_queries:
+                return list(task(engine, slice(0, asking.size)))
+            engine.tile_shape(candidates)  # This lays the candidates out, which each thread would else do.
+            length = self.workers.slice_length(asking.size, -(-candidates.k // 8), least=GROUP)
+            return self.workers.in_slices(partial(task, engine), asking.size, length, title)
+
+        return run_search(self.engine, candidates, self.workers, search)
 
     def _candidates(
         self, reduction: Reduction, keys: Array, values: Array = None, k: int = 1, keyed: bool = False
