@@ -1,7 +1,7 @@
 """Views of other libraries' arrays as NumPy or CuPy ones, and the way back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
@@ -20,7 +20,16 @@ def memory_of(x: Array) -> str:
     """Return "cpu", "cuda" or "other"."""
     if compat.is_jax_array(x) and len(x.devices()) > 1:
         return "other"
-    return "cpu" if compat.is_numpy_array(x) else _DLPACK_MEMORY.get(int(x.__dlpack_device__()[0]), "other")
+    return "cpu" if compat.is_numpy_array(x) else _DLPACK_MEMORY.get(_dlpack_device(x)[0], "other")
+
+
+def _dlpack_device(x: Array) -> tuple[int, int]:
+    """Return DLPack's kind and number of a device; kind 0 if the library has none for it."""
+    try:
+        kind, number = x.__dlpack_device__()
+    except (BufferError, ValueError):  # JAX raises the one on TPUs; PyTorch the other there, and once on MPS.
+        return 0, 0
+    return int(kind), number
 
 
 def free_memory(x: Array) -> int:
@@ -42,11 +51,11 @@ def free_memory(x: Array) -> int:
 
 @contextmanager
 def on_device_of(x: Any) -> Iterator[None]:
-    """Make the GPU of `x` CuPy's current one, and explain running out of its memory."""
+    """Compute on the device of `x`: as CuPy's current one, in full precision, and explaining a lack of memory."""
     on_gpu = compat.is_array_api_obj(x) and hasattr(x, "__dlpack_device__") and memory_of(x) == "cuda"
     cupy = working_cupy() if on_gpu else None
     try:
-        with cupy.cuda.Device(x.__dlpack_device__()[1]) if cupy else nullcontext():
+        with cupy.cuda.Device(x.__dlpack_device__()[1]) if cupy else nullcontext(), _without_autocast(x):
             yield
     except (MemoryError, RuntimeError) as error:
         # CuPy raises a MemoryError, PyTorch and JAX a RuntimeError that says so.
@@ -56,6 +65,16 @@ def on_device_of(x: Any) -> Iterator[None]:
             "The GPU ran out of memory. Lower working_memory (in MiB; by default a quarter of what is free), "
             f"{_LESS_MEMORY}"
         ) from error
+
+
+def _without_autocast(x: Any) -> AbstractContextManager[object]:
+    """PyTorch's autocast would take matrix products in 16 bits."""
+    if compat.is_torch_array(x):
+        import torch
+
+        with suppress(RuntimeError):  # This kind of device has no autocast.
+            return torch.autocast(x.device.type, enabled=False)
+    return nullcontext()
 
 
 def gpu_problem() -> str | None:
@@ -89,6 +108,7 @@ def to_device(X: Any, device: Literal["auto", "cpu", "cuda"] = "auto") -> Array:
     Parameters
     ----------
     X : array, list or data frame
+        Floats that NumPy lacks, such as bfloat16, become float32.
     device : {"auto", "cpu", "cuda"}, default="auto"
         "auto" is "cuda" where a GPU works and "cpu" otherwise, so that one script serves both.
     """
@@ -98,6 +118,8 @@ def to_device(X: Any, device: Literal["auto", "cpu", "cuda"] = "auto") -> Array:
     if device == "cuda" and cupy is None:
         raise ValueError(f"device='cuda' needs a working GPU, but {gpu_problem()}. Use 'auto' or 'cpu'.")
     X = as_array(X)
+    if is_short_float(X):
+        X = cast(X, namespace(X).float32)
     if cupy is None:
         return to_host(X)
     if memory_of(X) == "cuda":
@@ -116,8 +138,14 @@ def as_array(X: Any) -> Array:
     if isinstance(X, np.ndarray | np.generic) or not compat.is_array_api_obj(X):
         X = np.asarray(X)
         # Frames of mixed or nullable columns come as objects. A GPU holds neither those nor long doubles.
-        return X.astype(np.float64) if X.dtype in (object, np.longdouble) else X
+        # Only its character tells a long double from float64, which it equals on Windows and Apple silicon.
+        return X.astype(np.float64) if X.dtype.char in "Og" else X
     return X.detach() if compat.is_torch_array(X) else X
+
+
+def is_short_float(x: Array) -> bool:
+    """Whether `x` holds floats that PyTorch, JAX and ml_dtypes have, but NumPy by itself does not."""
+    return str(x.dtype).removeprefix("torch.").startswith(("bfloat16", "float8_", "float6_", "float4_"))
 
 
 def move(x: Array, like: Array) -> Array:
@@ -128,7 +156,7 @@ def move(x: Array, like: Array) -> Array:
     kind = "float" if source.isdtype(x.dtype, "real floating") else "int"
     if x.dtype == getattr(source, f"{kind}64") and widest(kind, like) != getattr(xp, f"{kind}64"):
         x = cast(x, getattr(source, f"{kind}32"))
-    if memory_of(x) == "cuda" and x.__dlpack_device__() == like.__dlpack_device__():
+    if memory_of(x) == "cuda" and _dlpack_device(x) == _dlpack_device(like):
         return xp.from_dlpack(contiguous(x))
     return xp.asarray(np.require(to_host(x), requirements=["C", "W"]), device=compat.device(like))
 
