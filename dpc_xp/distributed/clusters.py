@@ -50,8 +50,7 @@ class DaskClusters(PeakClusters):
 
     @cached_property
     def border(self) -> Array:
-        border = each(lambda part: {"border": part["crossing"] > -math.inf}, self._crossing)
-        return self._graph._rows.per_row(border, "border", bool)
+        return self._graph._rows.per_row(each(_on_border, self._crossing), "border", bool)
 
     @cached_property
     def halo(self) -> Array:
@@ -83,11 +82,9 @@ class DaskClusters(PeakClusters):
             levels = combine(_highest, each(_levels, self._labels, self._crossing, count=self._count))
             return keep(each(_halo, beside(self._graph._parts, self._labels), levels=levels))
         if cut.min_rho is None or cut.min_delta is None:
-            return each(
-                lambda part: {"noise": namespace(part["label"]).zeros_like(part["label"]) > 0}, self._labels
-            )
+            return each(_no_noise, self._labels)
         marks = each(_strays, peaks.parts, min_rho=cut.min_rho, min_delta=cut.min_delta)
-        return each(lambda part: {"noise": part["label"] > 0}, peaks.forest.inherit(marks))
+        return each(_marked_as_noise, peaks.forest.inherit(marks))
 
     def _labels_without(self, noise: str | None) -> Tasks:
         """Return the points' labels, with −1 for one kind of noise."""
@@ -128,6 +125,10 @@ def _crossing(table: Table, kind: HostArray, dc: HostArray, k: int, space: Space
     return columns
 
 
+def _on_border(part: Table) -> Table:
+    return {"border": part["crossing"] > -math.inf}
+
+
 def _levels(labelled: Table, crossing: Table, count: int) -> Array:
     return halo.border_levels(crossing["crossing"], labelled["label"], count)
 
@@ -144,6 +145,14 @@ def _strays(part: Table, min_rho: float, min_delta: float) -> Table:
     isolated, stray = labels.strays(part["rho"], part["delta"], min_rho, min_delta)
     xp = namespace(stray)
     return {"label": xp.where(isolated, cast(stray, xp.int64), -1)}
+
+
+def _no_noise(part: Table) -> Table:
+    return {"noise": namespace(part["label"]).zeros_like(part["label"]) > 0}
+
+
+def _marked_as_noise(part: Table) -> Table:
+    return {"noise": part["label"] > 0}
 
 
 def _drop(labelled: Table, marked: Table) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import dask.array as da
+from joblib import wrap_non_picklable_objects
 
 from ..arrays import Array, DType, arange, full, namespace
 from . import chunks
@@ -10,7 +11,7 @@ from .cloud import Cloud
 from .links import nearest_points
 from .routes import Lookup
 from .tables import Table, patch, size_of
-from .tasks import Tasks, beside, each, keep
+from .tasks import Tasks, beside, each, item, keep
 
 
 class Rows:
@@ -31,7 +32,7 @@ class Rows:
 
     def per_row(self, parts: Tasks, name: str, dtype: DType) -> da.Array:
         """Give each row its host's value."""
-        values = each(lambda host: host[name], self._lookup.read(parts, name))
+        values = [item(host, name) for host in self._lookup.read(parts, name)]
         return chunks.as_dask(values, self.X.chunks[0], self.X, dtype)
 
     def from_links(
@@ -39,7 +40,7 @@ class Rows:
     ) -> da.Array:
         """Compute a column from the hosts' named ones. A row that is not its host's own hangs from it."""
         hosts = beside(self.hosts, self._lookup.read(parts, "row", *names))
-        values = each(_from_links, hosts, chunks.starts_of(self.X), column=column)
+        values = each(_from_links, hosts, chunks.starts_of(self.X), column=wrap_non_picklable_objects(column))
         return chunks.as_dask(values, self.X.chunks[0], self.X, dtype)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import getitem, or_
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, Self, TypeAlias
 from uuid import uuid4
 
 from dask import task_spec
@@ -16,6 +16,21 @@ Tasks = Sequence[Task]
 """One for each part, or for each chunk."""
 
 FAN_IN = 8
+
+
+class _OnCluster(Delayed):
+    """A result that a cluster holds. Its pickle would hold only a key, which soon refers to nothing."""
+
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise TypeError(
+            "A fit on a Dask cluster cannot be pickled, as its points stay with the workers; save its arrays "
+            "instead, with labels_.compute() or dask.array.to_npy_stack."
+        )
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 def once(function: Callable[..., Any], *arguments: Any, **shared: Any) -> Task:
@@ -41,7 +56,7 @@ def once(function: Callable[..., Any], *arguments: Any, **shared: Any) -> Task:
     return Delayed(key, HighLevelGraph.from_collections(key, {key: task}, needed))
 
 
-def item(task: Task, place: int) -> Task:
+def item(task: Task, place: int | str) -> Task:
     return once(getitem, task, place)
 
 
@@ -70,7 +85,13 @@ def combine(function: Callable[..., Any], tasks: Tasks, **shared: Any) -> Task:
 
 def keep(tasks: Tasks) -> Tasks:
     """Compute tasks, and leave their results with the workers."""
-    return list(persist(*tasks))
+    kept = persist(*tasks)
+    return [_OnCluster(task.key, task.dask) if _is_remote(task) else task for task in kept]
+
+
+def _is_remote(kept: Task) -> bool:
+    """A client's futures are references; a local scheduler leaves the result itself in the graph."""
+    return isinstance(kept.dask[kept.key], task_spec.TaskRef)
 
 
 def keep_all(*groups: Tasks) -> list[Tasks]:
