@@ -10,6 +10,7 @@ import array_api_compat as compat
 from . import inputs
 from .arrays import Array, arange, asarray, full, indices_of, namespace, scatter, take, to_host
 from .arrays.devices import Origin, move, on_device_of
+from .distance_matrix import as_distances, nearest_given
 from .geometry.metrics import Precomputed
 from .methods.centers import check_given, given_rows
 from .methods.delta import Peaks, gamma_of
@@ -38,6 +39,11 @@ class Fitted:
     peaks: Peaks
     origin: Origin
     options: SearchOptions
+
+    def __post_init__(self) -> None:
+        # Rows of weight 0 are placed by reading X, which the user may overwrite once the call has returned.
+        if self.points.rows.weight is not None:
+            _ = self._hosts
 
     def per_row(self, values: Array) -> Array:
         """Give each row its point's value."""
@@ -87,7 +93,8 @@ class Fitted:
 
     def nearest_points(self, X: Any, caller: str) -> Array:
         """Return the nearest point to each new row; among equally near ones, the densest."""
-        X, metric, known = inputs.as_floats("X", X), self.points.metric, self.points.rows.X
+        metric, known, order = self.points.metric, self.points.rows.X, self.peaks.order
+        X = as_distances(X) if isinstance(metric, Precomputed) else inputs.as_floats("X", X)
         if not self.origin.holds(X):
             raise ValueError(
                 f"Inputs passed to {caller}() must use the same namespace and the same device as those passed to "
@@ -97,15 +104,11 @@ class Fitted:
         columns = metric.size if isinstance(metric, Precomputed) else known.shape[1]
         inputs.check_columns(X, columns, caller)
         X = move(X, known)
-        inputs.check_coordinates(X, self.options.metric, (X.shape[0],))
         if isinstance(metric, Precomputed):
-            by_density = self.points.row[self.peaks.order]
-            ranks = self.points.workers.each(
-                lambda part: namespace(X).argmin(take(X[part, :], by_density), axis=1), X.shape[0], columns
-            )
-        else:
-            _, ranks = self.points.search.nearest_to(metric.embed_new(X), self.peaks.rank)
-        return self.peaks.order[ranks]
+            rows, delta = self.points.row[order], self.peaks.delta[order]
+            return order[nearest_given(X, metric, rows, delta, self.points.workers)]
+        inputs.check_coordinates(X, self.options.metric, (X.shape[0],))
+        return order[self.points.search.nearest_to(metric.embed_new(X), self.peaks.rank)[1]]
 
     @cached_property
     def _hosts(self) -> tuple[Array, Array, Array]:
@@ -119,6 +122,8 @@ class Fitted:
             coordinates = points.rows.coordinates(points.metric, weightless)
             length, rank = points.search.nearest_to(coordinates, self.peaks.rank)
             host = scatter("set", xp.asarray(host, copy=True), weightless, self.peaks.order[rank])
+            if isinstance(points.metric, Precomputed):
+                length = xp.where(length > points.metric.resolution, length, xp.zeros_like(length))
             distance = scatter("set", distance, weightless, points.metric.distance(length))
         followers = indices_of(points.row[host] != arange(host.shape[0], host))
         return host, followers, distance[followers]

@@ -1,14 +1,14 @@
 """Checking users' arrays. Several messages keep the wording that scikit-learn's checks look for."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+import array_api_compat as compat
 import numpy as np
 from scipy.sparse import issparse
 
-from .arrays import Array, HostArray, arange, cast, flat, indices_of, namespace, to_host, widest
-from .arrays.devices import as_array, move
-from .arrays.workers import Workers
+from .arrays import Array, HostArray, asarray, cast, flat, indices_of, namespace, to_host, widest
+from .arrays.devices import as_array, is_short_float, move
 from .options import Period
 
 MAX_ROWS = 2**31 - 2**11
@@ -20,25 +20,40 @@ def is_dask(x: Any) -> bool:
     return hasattr(type(x), "__dask_graph__") and x.__dask_graph__() is not None
 
 
-def as_floats(name: str, values: Any) -> Array:
-    """Return an array of float32, if it is that already, or else of the widest float."""
+def is_sparse(x: Any) -> bool:
+    if compat.is_torch_array(x):
+        return str(x.layout).startswith("torch.sparse")
+    return issparse(x) or compat.is_pydata_sparse_array(x)
+
+
+def as_numbers(name: str, values: Any) -> Array:
+    """Return a dense array of real numbers, of whatever type."""
     if is_dask(values):
         raise TypeError(
             f"{name} is a Dask collection, but only decision_graph and DensityPeaks run on Dask, when fitted "
             f"on a Dask array; to work on one machine, pass {name}.compute()."
         )
-    if issparse(values):
-        raise TypeError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
+    if is_sparse(values):
+        remedy = f"pass {name}.toarray()" if issparse(values) else "make it dense"
+        raise TypeError(f"{name} is sparse, which is not supported; {remedy}.")
     try:
         x = as_array(values)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be a rectangular array of numbers, without text: {error}") from error
     xp = namespace(x)
+    if is_short_float(x):
+        return cast(x, widest("float", x))
     if xp.isdtype(x.dtype, "complex floating"):
         raise ValueError(f"Complex data not supported: {name} is {x.dtype}; pass its two parts as columns.")
     if not xp.isdtype(x.dtype, ("bool", "numeric")) or (isinstance(x, np.ndarray) and x.dtype.kind == "m"):
         raise ValueError(f"{name} holds text or other non-numbers ({x.dtype}); convert it to numbers first.")
-    return x if x.dtype == xp.float32 else cast(x, widest("float", x))
+    return x
+
+
+def as_floats(name: str, values: Any) -> Array:
+    """Return an array of float32, if it is that already, or else of the widest float."""
+    x = as_numbers(name, values)
+    return x if x.dtype == namespace(x).float32 else cast(x, widest("float", x))
 
 
 def check_shape(X: Array, batches: bool) -> None:
@@ -97,22 +112,27 @@ def check_coordinates(X: Array, metric: str, shape: tuple[int, ...]) -> float:
     return max(-low, high)
 
 
-def typical_step(n_rows: int) -> int:
-    """Return the step between the rows that `check_dynamic_range` takes as typical."""
-    return max(1, n_rows // 256)
+class CheckedRows(NamedTuple):
+    X: Array
+    weight: Array | None
+    rho: Array | None
+    magnitude: float
+    """The largest absolute value of `X`."""
 
 
-def check_dynamic_range(X: Array, magnitude: float, typical: Array) -> None:
-    """Refuse values so far beyond the `typical` rows that one float type cannot hold the squares of both."""
-    xp = namespace(X)
-    vanishing = magnitude * float(xp.finfo(X.dtype).smallest_normal) ** 0.5
-    sample = xp.max(abs(typical), axis=1)
-    if 2 * int(xp.count_nonzero((sample > 0) & (sample < vanishing))) >= sample.shape[0]:
-        row = _first(xp.any(abs(X) == magnitude, axis=1))
-        raise ValueError(
-            f"X reaches {magnitude:g} in row {row}, too far from its other values to measure them in {X.dtype}; "
-            "remove such rows if they mark missing data, or use a wider type."
-        )
+def check_rows(X: Array, weight: Any, rho: Any, metric: str, shape: tuple[int, ...]) -> CheckedRows:
+    """Make every check that takes one row at a time, and so serves a chunk as it does the whole input."""
+    xp, weight = namespace(X), per_row("sample_weight", weight, X, shape)
+    if weight is not None:
+        if bool(xp.any(weight < 0)):
+            at = _first(weight < 0)
+            raise ValueError(
+                f"sample_weight is negative ({float(weight[at]):g}) in {_name_row(at, shape)}; give 0 or more."
+            )
+        if metric == "cosine":  # Zeros that only pad a cloud need no direction of their own.
+            X = xp.where(((weight == 0) & xp.all(X == 0, axis=1))[:, None], asarray(1, X), X)
+    magnitude = 0.0 if metric == "precomputed" else check_coordinates(X, metric, shape)
+    return CheckedRows(X, weight, per_row("rho", rho, X, shape), magnitude)
 
 
 def per_row(name: str, values: Any, X: Array, shape: tuple[int, ...]) -> Array | None:
@@ -127,21 +147,17 @@ def per_row(name: str, values: Any, X: Array, shape: tuple[int, ...]) -> Array |
     return x
 
 
-def check_weights(weight: Array, shape: tuple[int, ...]) -> None:
-    xp = namespace(weight)
-    if bool(xp.any(weight < 0)):
-        at = _first(weight < 0)
-        raise ValueError(
-            f"sample_weight is negative ({float(weight[at]):g}) in {_name_row(at, shape)}; give 0 or more."
-        )
-    if bool(xp.any(empty := xp.all(xp.reshape(weight, (-1, shape[-1])) == 0, axis=1))):
-        where = f" of cloud {_first(empty)}" if len(shape) > 1 else ""
+def check_heaviest(heaviest: Array, batched: bool = False) -> None:
+    """Check the largest weight of each cloud."""
+    xp = namespace(heaviest)
+    if bool(xp.any(heaviest == 0)):
+        where = f" of cloud {_first(heaviest == 0)}" if batched else ""
         raise ValueError(
             f"sample_weight is zero in every row{where}; give at least one row a positive weight."
         )
-    heaviest, most = float(xp.max(weight)), float(xp.finfo(weight.dtype).max) ** 0.5
-    if not 1 / most < heaviest < most:
-        raise ValueError(f"sample_weight reaches {heaviest:g}, too extreme to add up; rescale it towards 1.")
+    top, most = float(xp.max(heaviest)), float(xp.finfo(heaviest.dtype).max) ** 0.5
+    if not 1 / most < top < most:
+        raise ValueError(f"sample_weight reaches {top:g}, too extreme to add up; rescale it towards 1.")
 
 
 def periods(period: Period, columns: int) -> HostArray | None:
@@ -158,36 +174,6 @@ def periods(period: Period, columns: int) -> HostArray | None:
     if not (values > 0).all():
         raise ValueError(f"period={period!r} is not positive; give lengths, with None for an open axis.")
     return np.broadcast_to(values, (columns,)).astype(np.float64)
-
-
-def check_matrix(D: Array, workers: Workers) -> tuple[int, float]:
-    """Check a square or condensed distance matrix, and return the number of points and the largest distance."""
-    xp, shape = namespace(D), tuple(D.shape)
-    n = shape[0] if D.ndim == 2 else (1 + math.isqrt(1 + 8 * math.prod(shape))) // 2
-    if shape not in ((n, n), (n * (n - 1) // 2,)) or not n:
-        raise ValueError(
-            f"With metric='precomputed', X must be a square distance matrix, or its upper triangle as "
-            f"scipy's pdist returns it, but has shape {shape}."
-        )
-    low, high = finite_range("X", D, shape[:1]) if shape[0] else (0.0, 0.0)
-    if low < 0:
-        raise ValueError(
-            f"Negative values in data: X holds the distance {low:g}; metric='precomputed' takes 0 or more."
-        )
-    if D.ndim == 2:
-        tolerance = high * float(xp.finfo(xp.float32).eps) ** 0.5
-
-        def flawed(part: slice) -> Array:
-            diagonal = arange(part.stop - part.start, D) + part.start
-            uneven = xp.any(abs(D[part, :] - D[:, part].T) > tolerance, axis=1)
-            return uneven | (D[diagonal, diagonal] > tolerance)
-
-        if bool(xp.any(flaws := workers.each(flawed, n, n // 8 + 1))):
-            raise ValueError(
-                f"With metric='precomputed', X must be symmetric with a zero diagonal, but row {_first(flaws)} "
-                "is not; pass distances, not similarities, and average X with its transpose."
-            )
-    return n, high
 
 
 def _first(mask: Array) -> int:

@@ -24,6 +24,10 @@ def with_value(row, value):
         (np.stack([X, with_value(3, np.nan)]), {}, "row 3 of cloud 1"),
         (np.ma.masked_equal(with_value(4, -999), -999), {}, "NaN, first in row 4"),
         (with_value(5, 3e38).astype(np.float32), {}, "row 5, too far"),
+        (with_value(slice(1, None), 3e38).astype(np.float32), {}, "row 1, too far"),
+        (with_value((..., 1), -9.97e36).astype(np.float32), {}, "row 0, too far.* that column"),
+        (with_value((..., 1), 1e300), {"metric": "cosine"}, "too far"),
+        (with_value((..., 1), np.tile([1e30, -3e38], 30)).astype(np.float32), {}, "too far"),
         (X[:0], {}, "no rows"),
         (X[:, :0], {}, "no columns"),
         (X[:, 0], {}, r"shape \(60,\).*reshape"),
@@ -67,6 +71,20 @@ def with_value(row, value):
 def test_decision_graph_refuses(data, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dpc_xp.decision_graph(data, **options)
+
+
+def test_a_few_rows_among_many_markers_are_noticed(backend):
+    marked = np.full((5000, 2), 3e38, np.float32)
+    marked[1:4] = X[:3]
+    with pytest.raises(ValueError, match="too far"):
+        backend.graph(marked)
+
+
+@pytest.mark.parametrize("scales", [[1e33, 1e33], [1e33, 1], [1, 1e-33]])
+def test_values_that_are_merely_large_or_small_are_no_markers(scales):
+    data, truth = blobs(300)
+    labels = dpc_xp.DensityPeaks(3).fit_predict((data * scales).astype(np.float32))
+    assert len(set(zip(labels, truth, strict=True))) == 3
 
 
 def test_a_bad_row_is_named_on_every_backend(backend):

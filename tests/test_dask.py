@@ -1,6 +1,8 @@
 """Dask gives the bits that one machine gives."""
 
+import copy
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -101,6 +103,22 @@ def test_metrics(X, options, density):
     compare(X, density=density, **options)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_that_wrap_onto_one_place_merge_whatever_the_cuts(dtype):
+    generator = np.random.default_rng(0)
+    X = (generator.integers(0, 12, (900, 2)) * 0.1 + generator.integers(-9, 9, (900, 2)) * 1.2).astype(dtype)
+    weight = generator.integers(0, 3, 900)
+    _, spread = compare(X, period=1.2, density="knn", sample_weight=weight)
+    assert spread._cloud.size <= 144
+
+
+def test_what_one_machine_accepts_is_accepted():
+    padded = spoiled(blobs(), slice(500, None), 0)
+    compare(padded, metric="cosine", sample_weight=np.arange(700) < 500)
+    compare(blobs(), sample_weight=spoiled(np.ones(700), slice(260, 520), 1e-200))
+    compare(blobs() * 1e200, chunks=(0, 300, 400))
+
+
 def test_chunks_are_kept_and_change_nothing():
     X, chunks = blobs(), (0, 1, 400, 0, 299)
     whole, spread = compare(X, chunks=chunks, density="knn")
@@ -183,6 +201,10 @@ def spoiled(array, at, value):
         (spoiled(blobs(), 600, 1e300), {}, {}),
         (blobs(), {"sample_weight": spoiled(np.ones(700), 555, -1)}, {}),
         (blobs(), {"sample_weight": np.zeros(700)}, {}),
+        (blobs(), {"sample_weight": np.full(700, 1e-200)}, {}),
+        (spoiled(blobs(), 600, np.nan), {"sample_weight": spoiled(np.ones(700), 650, -1)}, {}),
+        (spoiled(blobs(columns=3), (..., 1), 1e300), {}, {}),
+        (spoiled(blobs().astype(np.float32), slice(1, 699), -3e38), {"metric": "cosine"}, {}),
         (blobs(), {"sample_weight": np.ones(7)}, {}),
         (blobs(), {"rho": spoiled(np.ones(700), 555, np.inf)}, {}),
         (blobs(), {"period": [1, 2, 3]}, {}),
@@ -227,6 +249,28 @@ def test_refusals(monkeypatch):
     monkeypatch.setattr(edges, "SMALL_PART", 0)
     with pytest.raises(ValueError, match="nearly everything"):
         decision_graph(X, dc=100)
+
+
+def test_a_fit_on_a_local_scheduler_can_be_pickled():
+    X = da.from_array(blobs(), (260, -1))
+    model = DensityPeaks(noise="halo").fit(X, sample_weight=np.arange(700) % 5)
+    clusters = {name: getattr(model.clusters_, name) for name in CLUSTERS}
+    assert model.graph_.gamma.shape == (700,)
+    loaded = pickle.loads(pickle.dumps(model))
+    for name, values in clusters.items():
+        assert_array_equal(getattr(loaded.clusters_, name), values)
+    for read in (lambda m: m.labels_, lambda m: m.predict(X), lambda m: m.graph_.cut(2).labels):
+        assert_array_equal(read(loaded), read(model))
+    assert_array_equal(loaded.graph_.gamma, model.graph_.gamma)
+
+
+def test_a_fit_on_a_cluster_says_why_it_cannot_be_pickled(tmp_path):
+    with local_client(1, local_directory=tmp_path):
+        model = DensityPeaks(2).fit(da.from_array(blobs(200), (100, -1)))
+        for result in model, model.graph_, model.clusters_:
+            with pytest.raises(TypeError, match=r"Dask cluster cannot be pickled.*compute\(\)"):
+                pickle.dumps(result)
+        assert_array_equal(copy.deepcopy(model).labels_, model.labels_)
 
 
 def test_importing_the_package_leaves_dask_alone():

@@ -14,7 +14,7 @@ from definition import blobs, gridded
 from numpy.testing import assert_array_equal
 
 import dpc_xp
-from dpc_xp.arrays.devices import gpu_problem
+from dpc_xp.arrays.devices import as_array, gpu_problem
 
 PRELUDE = "import sys, numpy as np, dpc_xp\nX = np.random.default_rng(0).random((20_000, 2))\n"
 
@@ -81,6 +81,65 @@ def test_no_writable_cache_folder():
     )
 
 
+def zero_the_machine_code(content):
+    """Leaves a file that still unpickles."""
+    return content[:1000] + bytes(len(content[1000:3000])) + content[3000:]
+
+
+def test_a_damaged_cache_is_replaced(tmp_path):
+    def fit():
+        code = "print(dpc_xp.decision_graph(X, rho=X[:, 0]).delta.sum())"
+        output = run(code, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1")
+        return output.splitlines()[-1], "data saved" in output
+
+    wanted, _ = fit()
+    for files, damage in ("*.nbi", lambda content: content[:40]), ("*.nbc", zero_the_machine_code):
+        for file in tmp_path.rglob(files):
+            file.write_bytes(damage(file.read_bytes()))
+        assert fit() == (wanted, True)
+    assert fit() == (wanted, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no limit on the size of files")
+def test_a_full_cache_folder(tmp_path):
+    full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+    code = "print(dpc_xp.decision_graph(X, rho=X[:, 0]).engine)"
+    assert run(full + code, NUMBA_CACHE_DIR=str(tmp_path)) == "compiled\n"
+
+
+@pytest.fixture
+def failing_compiler(monkeypatch):
+    def fail(variant):
+        raise NotImplementedError("no such instruction")
+
+    monkeypatch.setattr("dpc_xp.engines.cpu._compile", fail)
+    monkeypatch.setattr("dpc_xp.engines._compiler_failures", [])
+
+
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_auto_says_once_that_it_cannot_compile(failing_compiler, on_dask):
+    X = blobs(6000)[0]
+    given = pytest.importorskip("dask.array").from_array(X, (3000, -1)) if on_dask else X
+    with pytest.warns(UserWarning, match="no such instruction.*portable engine") as said:
+        graphs = [dpc_xp.decision_graph(given, n_threads=2) for _ in range(2)]
+    assert len(said) == 1
+    for graph in graphs:
+        assert graph.engine == "portable"
+        assert_array_equal(graph.parent, dpc_xp.decision_graph(X, engine="portable").parent)
+
+
+def test_a_compiler_that_was_asked_for_must_work(failing_compiler, capsys):
+    with pytest.raises(ValueError, match=r"no such instruction.*engine='auto'"):
+        dpc_xp.decision_graph(blobs(50)[0], engine="compiled")
+    dpc_xp.show_config()
+    assert "compiled CPU: unavailable" in capsys.readouterr().out
+
+
+def test_a_numba_that_lacks_a_name_leaves_the_portable_engine():
+    code = "import numba.extending; del numba.extending.models; print(dpc_xp.decision_graph(X).engine)"
+    assert run(code) == "portable\n"
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 def test_after_a_fork():
     code = """
@@ -130,6 +189,48 @@ def test_progress_is_silent_unless_watched_or_asked_for(capsys):
     assert capsys.readouterr().err == ""
     dpc_xp.decision_graph(X, progress=True)
     assert "neighbours" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn"])
+@pytest.mark.parametrize("library", ["torch", "jax"])
+def test_floats_that_numpy_lacks(library, dtype):
+    backend, values = Backend.named(f"{library}/cpu/auto"), np.float32([[0], [0.5], [8], [9]])
+    X = backend.xp.asarray(backend.asarray(values), dtype=getattr(backend.xp, dtype))
+    for given in [X, np.asarray(X)] if library == "jax" else [X]:
+        assert_array_equal(dpc_xp.to_device(given, "cpu"), values, strict=True)
+        assert dpc_xp.DensityPeaks(2).fit(given).clusters_.sizes.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_autocast_changes_nothing(dtype, monkeypatch):
+    monkeypatch.setattr("dpc_xp.neighbours.search.screening_pays", lambda *_: True)
+    torch = Backend.named("torch/cpu/portable").xp
+    X, model = torch.asarray(blobs(600, 40)[0]).float(), dpc_xp.DensityPeaks(3, engine="portable")
+    wanted = model.fit(X).delta_, model.predict(X + 1), model.clusters_.border
+    with torch.autocast("cpu", getattr(torch, dtype)):
+        assert_array_equal((model.fit(X).delta_, model.predict(X + 1), model.clusters_.border), wanted)
+        assert (X @ X.T).dtype == getattr(torch, dtype)
+
+
+@pytest.mark.parametrize("error", [BufferError, ValueError])
+def test_a_device_that_dlpack_lacks_takes_the_portable_engine(error, monkeypatch):
+    def refuse(tensor):
+        raise error("Unknown device type for Dlpack")
+
+    torch = Backend.named("torch/cpu/auto").xp
+    monkeypatch.setattr(torch.Tensor, "__dlpack_device__", refuse)
+    X = torch.asarray(blobs(6000)[0])
+    model = dpc_xp.DensityPeaks(3).fit(X, sample_weight=np.ones(6000))
+    assert (model.engine_, model.clusters_.sizes.tolist()) == ("portable", [2000] * 3)
+    with pytest.raises(ValueError, match="for CPUs and for one CUDA device only"):
+        dpc_xp.decision_graph(X, engine="compiled")
+
+
+def test_float64_is_not_copied_where_long_double_equals_it(monkeypatch):
+    X = np.ones((3, 2))
+    assert as_array(X.astype(np.longdouble)).dtype.char == "d"
+    monkeypatch.setattr(np, "longdouble", np.float64)
+    assert as_array(X) is X
 
 
 def test_to_device_and_show_config_with_or_without_cuda(capsys):

@@ -13,20 +13,22 @@ import numpy as np
 from dask.array.utils import meta_from_array
 from dask.highlevelgraph import HighLevelGraph
 
-from .. import inputs
+from .. import dynamic_range, inputs
 from ..arrays import Array, DType, HostArray, arange, contiguous, full, indices_of, namespace, to_host
-from ..geometry.metrics import Metric, metric_for
+from ..geometry.metrics import ON_SPHERE, Metric, metric_for
 from ..options import SearchOptions
 from .tables import Table, only, select
-from .tasks import Tasks, each, fetch, keep_items, once
+from .tasks import Tasks, each, fetch, keep, keep_items, once
 
 
 class Figures(NamedTuple):
     """What the client learns of a chunk that has rows."""
 
     magnitude: float
-    lowest: HostArray
+    corners: HostArray
+    """Two rows: the least value of each column, and the greatest."""
     weightless: int
+    heaviest: float
 
 
 def as_rows(X: Any) -> da.Array:
@@ -53,8 +55,7 @@ def read(X: da.Array, metric: str, weight: Any = None, rho: Any = None) -> tuple
     for report in figures:  # The first bad row is named, whichever chunk was read first.
         if isinstance(report, Exception):
             raise report
-    if sum(chunk.weightless for chunk in figures if chunk) == X.shape[0]:
-        inputs.check_weights(np.zeros(1), (1,))  # Raises, in the usual words.
+    inputs.check_heaviest(np.array([max(chunk.heaviest for chunk in figures if chunk)]))
     return tables, figures
 
 
@@ -64,11 +65,13 @@ def metric_of(
     """Set the metric up for the whole input."""
     magnitudes = [chunk.magnitude if chunk else -1.0 for chunk in figures]
     at = int(np.argmax(magnitudes))
-    if options.metric not in ("cosine", "haversine"):
-        typical = each(_typical, tables, step=inputs.typical_step(X.shape[0]))
-        fetch([once(_check_range, tables[at], typical, magnitudes[at], starts_of(X)[at])])
-    lowest = np.stack([chunk.lowest for chunk in figures if chunk])
-    return metric_for(options.metric, lowest, magnitudes[at], inputs.periods(options.period, X.shape[1]))
+    magnitude, corners = magnitudes[at], np.concatenate([chunk.corners for chunk in figures if chunk])
+    (typical,) = keep([once(_join_rows, each(_typical, tables, step=dynamic_range.typical_step(X.shape[0])))])
+    marked = dynamic_range.may_be_marker(magnitude, corners)
+    counts = each(_count_beside_markers, tables, magnitude=magnitude, typical=typical) if marked else []
+    spans = options.metric not in ON_SPHERE
+    fetch([once(_check_range, tables[at], starts_of(X)[at], magnitude, typical, counts, spans)])
+    return metric_for(options.metric, corners, magnitude, inputs.periods(options.period, X.shape[1]))
 
 
 def as_dask(blocks: Tasks, sizes: Sequence[int], like: da.Array, dtype: DType) -> da.Array:
@@ -109,29 +112,35 @@ def _rows_from(start: int) -> Iterator[None]:
 
 
 def _read(X: Array, weight: Array, rho: Array, start: int, metric: str) -> list[Any]:
-    xp, shape = namespace(X), (X.shape[0],)
-    table = {"X": contiguous(X.T), "row": arange(shape[0], X, xp.int64) + start}
-    given = {name: x for name, x in {"weight": weight, "rho": rho}.items() if x is not None}
-    if not shape[0]:
-        return [table | {name: full(0, 0, X, xp.float64) for name in given}, None]
-    try:
-        with _rows_from(start):
-            magnitude, weightless = inputs.check_coordinates(X, metric, shape), 0
-            if weight is not None:
-                table["weight"] = inputs.per_row("sample_weight", weight, X, shape)
-                if (weightless := int(xp.count_nonzero(table["weight"] == 0))) < shape[0]:
-                    inputs.check_weights(table["weight"], shape)
-            if rho is not None:
-                table["rho"] = inputs.per_row("rho", rho, X, shape)
-    except ValueError as error:
-        return [None, error]
-    return [table, Figures(magnitude, to_host(xp.min(table["X"], axis=1)), weightless)]
+    xp, size, figures = namespace(X), X.shape[0], None
+    if size:
+        try:
+            with _rows_from(start):
+                X, weight, rho, magnitude = inputs.check_rows(X, weight, rho, metric, (size,))
+        except ValueError as error:
+            return [None, error]
+    else:
+        weight, rho = (None if x is None else full(0, 0, X, xp.float64) for x in (weight, rho))
+    table = {"X": contiguous(X.T), "row": arange(size, X, xp.int64) + start}
+    if size:
+        corners = np.stack([to_host(end(table["X"], axis=1)) for end in (xp.min, xp.max)])
+        weights = (0, 1.0) if weight is None else (int(xp.count_nonzero(weight == 0)), float(xp.max(weight)))
+        figures = Figures(magnitude, corners, *weights)
+    return [table | {name: x for name, x in {"weight": weight, "rho": rho}.items() if x is not None}, figures]
 
 
 def _typical(chunk: Table, step: int) -> Array:
     return select(only(chunk, "X"), indices_of(chunk["row"] % step == 0))["X"].T
 
 
-def _check_range(chunk: Table, typical: list[Array], magnitude: float, start: int) -> None:
+def _join_rows(parts: list[Array]) -> Array:
+    return namespace(parts[0]).concat(parts)
+
+
+def _count_beside_markers(chunk: Table, magnitude: float, typical: Array) -> tuple[int, int]:
+    return dynamic_range.count_beside_markers(chunk["X"].T, magnitude, typical)
+
+
+def _check_range(chunk: Table, start: int, *arguments: Any) -> None:
     with _rows_from(start):
-        inputs.check_dynamic_range(chunk["X"].T, magnitude, namespace(chunk["X"]).concat(typical))
+        dynamic_range.check(chunk["X"].T, *arguments)

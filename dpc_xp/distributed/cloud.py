@@ -7,7 +7,6 @@ from typing import Any
 import dask
 
 from ..arrays import Array, arange, cast, indices_of, namespace, take
-from ..engines import choose_engine
 from ..methods.knn import list_length
 from ..methods.points import Rows, distinct_points
 from ..options import SearchOptions, check_count
@@ -48,10 +47,12 @@ class Cloud:
         self.has_rho = rho is not None
         rows, figures = chunks.read(X, options.metric, sample_weight, rho)
         weightless = sum(chunk.weightless for chunk in figures if chunk)
-        (engine,) = fetch([once(_engine, rows[0], shape=X.shape, name=options.engine)])
         # Dask runs a task on each core, and has its own dashboard.
-        in_tasks = replace(options, engine=engine, n_threads=options.n_threads or 1, progress=False)
-        self.space = space = Space(chunks.metric_of(X, rows, figures, options), in_tasks)
+        in_tasks = replace(options, n_threads=options.n_threads or 1, progress=False)
+        space = Space(chunks.metric_of(X, rows, figures, options), in_tasks, options.engine, X.shape)
+        filled = next(table for table, chunk in zip(rows, figures, strict=True) if chunk)
+        (engine,) = fetch([once(_engine, filled, space=space)])
+        self.space = space = replace(space, options=replace(in_tasks, engine=engine))
 
         self.weightless = None
         if weightless:
@@ -61,7 +62,7 @@ class Cloud:
         route = Route(each(_divide, rows, cuts=self.cuts, space=space), self.n_parts)
         merged = each(_merge, route.send(rows), range(self.n_parts), space=space)
         parts, masses, hosts, boxes, counts = keep_items(merged, 5)
-        del rows, merged  # The workers can now drop each chunk once it is sent.
+        del rows, filled, merged  # The workers can now drop each chunk once it is sent.
 
         sizes, weights, weighted = zip(*fetch(counts), strict=True)
         self.size: int = sum(sizes)
@@ -83,14 +84,20 @@ def _choose_cuts(rows: Tasks, n: int, space: Space) -> tuple[Cut | int, int]:
     return fetch([once(_cut_up, sample, wanted)])[0]
 
 
-def _engine(chunk: Table, shape: tuple[int, int], name: str) -> str:
-    """Return the engine that one machine would use for the whole input."""
-    xp = namespace(chunk["X"])
-    return choose_engine(xp.broadcast_to(xp.sum(chunk["X"][:, :1]), shape), name, False)[0].name
+def _engine(chunk: Table, space: Space) -> str:
+    """Return the engine that runs on the workers. Only a search shows whether they can compile."""
+    search = space.search_over(space.metric.embed(chunk["X"][:, :1].T))
+    search.nearest(1, search.index.order)
+    return search.engine.name
+
+
+def _places(columns: Array, space: Space) -> Array:
+    """Return the coordinates by which rows go to parts. They are equal for any rows that can merge."""
+    return space.metric.cells(space.metric.embed(columns.T))
 
 
 def _sample(chunk: Table, step: int, space: Space) -> Array:
-    return space.metric.embed(chunk["X"][:, ::step].T)
+    return _places(chunk["X"][:, ::step], space)
 
 
 def _cut_up(samples: list[Array], wanted: int) -> tuple[Cut | int, int]:
@@ -98,7 +105,7 @@ def _cut_up(samples: list[Array], wanted: int) -> tuple[Cut | int, int]:
 
 
 def _divide(chunk: Table, cuts: Cut | int, space: Space) -> Picks:
-    return divide(cuts, space.metric.embed(chunk["X"].T))
+    return divide(cuts, _places(chunk["X"], space))
 
 
 def _set_weightless_aside(chunk: Table, space: Space) -> list[Table]:
@@ -108,7 +115,7 @@ def _set_weightless_aside(chunk: Table, space: Space) -> list[Table]:
 
 
 def _merge(inbox: list[Table], number: int, space: Space) -> list[Any]:
-    """Make a part of the rows sent to it. They come in global order, and identical ones come together."""
+    """Make a part of the rows sent to it. They come in global order, and those that merge come together."""
     table = join(inbox)
     xp, rows = namespace(table["X"]), Rows(table["X"].T, 1, table.get("weight"), table.get("rho"))
     points = distinct_points(rows, *space.means(rows.X))

@@ -28,13 +28,13 @@ class Space:
 
     metric: Metric
     options: SearchOptions
+    """Their engine is the one that runs."""
+    asked_engine: str
+    shape: tuple[int, ...]
 
     def means(self, like: Array) -> tuple[Metric, Engine, Workers]:
-        return (
-            self.metric,
-            choose_engine(like, self.options.engine, False)[0],
-            workers_for(like, self.options),
-        )
+        name = "portable" if self.options.engine == "portable" else self.asked_engine
+        return self.metric, choose_engine(like, name, False, self.shape)[0], workers_for(like, self.options)
 
     def search_over(self, coordinates: Array) -> Search:
         return Search.over(coordinates, *self.means(coordinates), batch=False)

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Array, DType, HostArray, asarray, cast, fold, namespace, take, to_host, widest
+from ..arrays import Array, DType, HostArray, arange, asarray, cast, fold, namespace, take, to_host, widest
 from . import rules
 from .elementwise import maximum, minimum
 
@@ -21,6 +21,7 @@ KINDS = {
     "haversine": rules.HAVERSINE,
     "precomputed": rules.PRECOMPUTED,
 }
+ON_SPHERE = "cosine", "haversine"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Metric:
     """Per axis of the coordinates, scaled; infinite on open axes."""
     origin: HostArray | None = None
     """Where the periodic box starts."""
+    wraps: bool = False
+    """Whether any row of the input lies outside that box, or on its far side."""
     unit_box: tuple[Array, Array] | None = None
     """The low corner and the sides of the box to be mapped onto [0, 1] on every axis."""
 
@@ -48,6 +51,32 @@ class Metric:
     @property
     def on_sphere(self) -> bool:
         return self.kind in (rules.COSINE, rules.HAVERSINE)
+
+    @property
+    def periodic_axes(self) -> list[int]:
+        return [] if self.period is None else np.flatnonzero(np.isfinite(self.period)).tolist()
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if the metric reads an array of the user's, and that has been overwritten."""
+
+    def scaled(self, X: Array) -> Array:
+        """Return the coordinates of rows before they wrap."""
+        return cast(X, getattr(namespace(X), f"float{self.bits}")).T * self.scale
+
+    def wrap_error(self, scaled: Array) -> Array:
+        """Bound how far rounding, of the value, the period and the wrap, moves each coordinate from its place."""
+        origin, period = self._box_for(scaled)
+        error = (abs(scaled) + (abs(origin) + period)) * (2 * self._epsilon)
+        # A row so remote that its place is unknown must not join any other. Open axes get 0.
+        return namespace(scaled).minimum(error, period * (self._cell_share / 16))
+
+    def cells(self, coordinates: Array) -> Array:
+        """Move coordinates to the middles of cells so wide that rounding seldom carries a row out of its own."""
+        if not self.wraps:
+            return coordinates
+        xp, (origin, period) = namespace(coordinates), self._box_for(coordinates)
+        side = xp.where(period > 0, period * self._cell_share, xp.ones_like(period))
+        return xp.where(period > 0, origin + xp.round((coordinates - origin) / side) * side, coordinates)
 
     def embed(self, X: Array, cloud: Array | None = None) -> Array:
         """Return the coordinates of rows. The clouds of a batch lie out of each other's reach on a new axis."""
@@ -65,7 +94,7 @@ class Metric:
         elif self.unit_box is not None:
             coordinates = (coordinates - self.unit_box[0][:, None]) / self.unit_box[1][:, None]
         else:
-            coordinates = self._wrap(coordinates * self.scale)
+            coordinates = self._wrap(self.scaled(X))
         if cloud is None:
             return coordinates
         return xp.concat([coordinates, cast(cloud, coordinates.dtype)[None, :] * (2 * self.ceiling)])
@@ -137,15 +166,30 @@ class Metric:
         assert self.period is not None
         return asarray(self.period[: x.shape[0]].reshape(-1, *[1] * (x.ndim - 1)), x)
 
+    @property
+    def _epsilon(self) -> float:
+        return float(np.finfo(self.host_dtype).eps)
+
+    @property
+    def _cell_share(self) -> float:
+        """A cell's share of the period. It is irrational, so that no grid of values lies along the cells' walls."""
+        return self._epsilon ** (1 / 3)
+
+    def _box_for(self, x: Array) -> tuple[Array, Array]:
+        """Return where the box starts and its sides, which are 0 on open axes."""
+        assert self.origin is not None
+        xp, period = namespace(x), self._period_for(x)
+        return asarray(self.origin[:, None], x), xp.where(xp.isinf(period), xp.zeros_like(period), period)
+
     def _wrap(self, coordinates: Array) -> Array:
         if self.origin is None:
             return coordinates
-        xp, period = namespace(coordinates), self._period_for(coordinates)
+        xp, (origin, period) = namespace(coordinates), self._box_for(coordinates)
         # Points inside the box make no turns, and so keep every bit.
-        origin = asarray(self.origin[:, None], period)
-        turns = xp.floor((coordinates - origin) / period)
-        wrapped = coordinates - turns * xp.where(xp.isinf(period), xp.zeros_like(period), period)
-        return minimum(maximum(wrapped, origin), origin + period)  # Rounding can leave a remote one outside.
+        wrapped = coordinates - xp.floor((coordinates - origin) / self._period_for(coordinates)) * period
+        # Rounding can leave a point outside, or at the far side when its place is the near one.
+        far_side = origin + period - self.wrap_error(coordinates) if self.wraps else origin + period
+        return xp.where((period > 0) & ((wrapped < origin) | (wrapped >= far_side)), origin, wrapped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,21 +198,55 @@ class Precomputed(Metric):
 
     matrix: Array = None
     size: int = 0
+    sample: HostArray | None = None
+    """What `draw_sample` gave when the matrix was checked."""
+    resolution: float = 0.0
+    """Distances up to this cannot be told from 0."""
+    tolerance: float = 0.0
+    """How far rounding may have moved a short distance."""
+    between_copies: float = 0.0
+    """How much the distances from two copies of one point may differ."""
+    rounded: bool = False
+    """Whether distances near 0 have to be mended as they are read."""
 
     def embed(self, X: Array, cloud: Array | None = None) -> Array:
         return cast(X, widest("float", X)).T
 
+    def stored(self, i: Array, j: Array) -> Array:
+        """Return the matrix's own entries for row numbers that broadcast together."""
+        xp, real = namespace(i), widest("float", i)
+        if self.matrix.ndim == 2:
+            return cast(self.matrix[tuple(xp.broadcast_arrays(i, j))], real)
+        i, j = xp.minimum(i, j), xp.maximum(i, j)
+        if self.size == 1:
+            return xp.zeros_like(i, dtype=real)
+        stored = cast(take(self.matrix, maximum(i * (2 * self.size - i - 3) // 2 + j - 1, 0)), real)
+        return xp.where(i == j, xp.zeros_like(stored), stored)
+
     def measure(self, a: Array, b: Array) -> Array:
         xp, integer = namespace(a), widest("int", a)
         i, j = cast(a[0, ...], integer), cast(b[0, ...], integer)
-        if self.matrix.ndim == 2:
-            return cast(self.matrix[tuple(xp.broadcast_arrays(i, j))], a.dtype)
-        i, j = xp.minimum(i, j), xp.maximum(i, j)
-        stored = cast(take(self.matrix, maximum(i * (2 * self.size - i - 3) // 2 + j - 1, 0)), a.dtype)
-        return xp.where(i == j, xp.zeros_like(stored), stored)
+        stored = self.stored(i, j)
+        if not self.rounded:
+            return stored
+        # Rows that did not merge are some way apart, or their density would be infinite.
+        return xp.where(i == j, asarray(0, stored), maximum(stored, self.resolution))
 
     def gap(self, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
         return namespace(low).zeros_like(low[0, ...] + other_low[0, ...])
+
+    def draw_sample(self) -> HostArray:
+        """Return the entries of a few pairs of rows, the same ones each time."""
+        pairs = np.random.default_rng(0).integers(0, self.size, (2, 4096))
+        i, j = (asarray(rows, arange(1, self.matrix)) for rows in pairs)
+        return np.where(pairs[0] == pairs[1], 0, to_host(self.stored(i, j)).astype(np.float64))
+
+    def check_unchanged(self) -> None:
+        if self.sample is not None and not np.array_equal(self.sample, self.draw_sample()):
+            raise ValueError(
+                "The precomputed distances have changed since the fit, and this result has to read them again; "
+                "ask for it before reusing the matrix, or fit a copy."
+            )
 
 
 def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) -> Metric:
@@ -183,11 +261,13 @@ def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) 
     ceiling = 2.0 ** (exponent + 2 + X.shape[1].bit_length())
     if period is None:
         return Metric(kind, limits.bits, ceiling, scale)
-    lowest = to_host(xp.min(X, axis=0)).astype(np.float64) * scale
+    lowest, highest = (to_host(end(X, axis=0)).astype(np.float64) * scale for end in (xp.min, xp.max))
     period = np.where(period < ceiling / scale, period, np.inf) * scale
     # A box that began at a remote row would draw all the others out there, and cost them their precision.
     origin = np.where(lowest < -period, -period / 2, lowest)
-    return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), origin)
+    margin = 8 * float(limits.eps)
+    wraps = (lowest < origin) | (highest + margin * abs(highest) >= origin + period * (1 - margin))
+    return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), origin, bool(wraps.any()))
 
 
 def min_max_metric(name: str, X: Array) -> Metric:

@@ -26,7 +26,7 @@ from ..neighbours.search import Search
 from .clouds import Clouds
 from .duplicates import first_copies
 from .fixed_point import exact_totals
-from .forest import follow
+from .near_copies import first_at_no_distance, first_on_one_place
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,11 @@ class Rows:
     @property
     def per_cloud(self) -> int:
         return self.X.shape[0] // self.n_clouds
+
+    @property
+    def counted(self) -> Array:
+        """The numbers of the rows that have weight."""
+        return arange(self.X.shape[0], self.X) if self.weight is None else indices_of(self.weight > 0)
 
     @cached_property
     def cloud(self) -> Array | None:
@@ -92,7 +97,9 @@ class Points:
 def distinct_points(rows: Rows, metric: Metric, engine: Engine, workers: Workers) -> Points:
     X, xp = rows.X, namespace(rows.X)
     if isinstance(metric, Precomputed):
-        first = _first_at_no_distance(metric, X, workers)
+        first: Array | None = first_at_no_distance(metric, rows.counted, workers)
+    elif metric.wraps:
+        first = first_on_one_place(X, rows.cloud, rows.counted, metric, workers)
     else:
         # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
         first = first_copies(metric.embed(X).T if metric.on_sphere else X, rows.cloud, workers)
@@ -127,20 +134,9 @@ def _stand_ins(first: Array, rows: Rows) -> Array:
     """Return the row that stands for each: the densest of its copies that have weight, else the first."""
     if rows.weight is None and rows.rho is None:
         return first
-    counted = arange(first.shape[0], first) if rows.weight is None else indices_of(rows.weight > 0)
+    counted = rows.counted
     group = first[counted]
     order = lexsort(group) if rows.rho is None else lexsort(group, -rows.rho[counted])
     best = order[indices_of(run_starts(group[order]))]
     of_group = scatter("set", full(first.shape, -1, first), group[best], counted[best])
     return scatter("set", full(first.shape, -1, first), counted, of_group[group])
-
-
-def _first_at_no_distance(metric: Precomputed, numbers: Array, workers: Workers) -> Array:
-    """With only distances to go by, rows are identical if nothing lies between them."""
-    xp, coordinates = namespace(numbers), metric.embed(numbers)
-
-    def first_zero(part: slice) -> Array:
-        measures = metric.measure(coordinates[:, part, None], coordinates[:, None, :])
-        return xp.argmax(cast(measures == 0, xp.int8), axis=1)
-
-    return follow(workers.each(first_zero, metric.size, metric.size))

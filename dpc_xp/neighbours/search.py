@@ -177,6 +177,7 @@ class Search:
             length = self.workers.slice_length(asking.size, -(-candidates.k // 8), least=GROUP)
             return self.workers.in_slices(partial(task, engine), asking.size, length, title)
 
+        self.metric.check_unchanged()
         return run_search(self.engine, candidates, self.workers, search)
 
     def _candidates(
