@@ -94,7 +94,8 @@ class _FusedSweep:
         self.xp = xp = namespace(queries.bound)
         self.bound, self.variant = queries.bound, Variant.of(candidates)
         # Ctrl-C has to wait for a launch, which this keeps to about a second.
-        self.tiles_per_launch = max(256, (2**15 if workers.on_cpu else 2**24) // candidates.index.axes)
+        steps_a_pair = max(candidates.index.axes, 128 if self.variant.long_lists else 1)
+        self.tiles_per_launch = max(256, (2**15 if workers.on_cpu else 2**24) // steps_a_pair)
         self.size: int = self.bound.shape[0]
         # A stride that is a power of two would put all of a list into one set of the cache.
         self.stride = self.size | BLOCK
