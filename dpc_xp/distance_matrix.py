@@ -125,7 +125,8 @@ def _scales(sample: HostArray, above: float) -> tuple[float, float, float]:
         return 0.0, 0.0, 0.0
     short, typical = np.quantile(values, [0.02, 0.9], method="lower").tolist()
     step = float(np.diff(values, prepend=0).min())
-    return short, typical, step if 8 * step <= typical else 0.0
+    # Among few values, the short distances may not have been drawn at all.
+    return short if values.size >= 64 else 0.0, typical, step if 8 * step <= typical else 0.0
 
 
 def _check_sign(low: float, metric: Precomputed) -> None:

@@ -83,7 +83,12 @@ def test_given_density_with_ties_and_negative_values(backend):
 )
 def test_metrics_on_a_grid(backend, density, space):
     dc = {"cutoff": 0.5, "gaussian": 0.3, "knn": None}[density]
-    assert_follows_definition(backend, gridded(400, step=2**-3), density=density, dc=dc, **space)
+    X, period = gridded(400, step=2**-3), [p or np.inf for p in np.broadcast_to(space.get("period"), 2)]
+    wrapped = np.where(np.isfinite(period), X % period, X)
+    wanted, _ = assert_follows_definition(backend, wrapped, density=density, dc=dc, **space)
+    got = backend.graph(X, density=density, dc=dc, **space)
+    for name in "rho", "delta", "parent":
+        assert_array_equal(backend.host(getattr(got, name)), backend.host(getattr(wanted, name)))
 
 
 @pytest.mark.parametrize("density", ["gaussian", "knn"])

@@ -126,6 +126,11 @@ def test_a_value_that_stands_for_far(far):
     assert len(set(zip(fit(np.where(D > 8, far, D)).labels_, TRUTH, strict=True))) == 3
 
 
+def test_a_few_short_distances_among_far_ones_are_no_zeros():
+    D = np.full((1000, 1000), 1e9) * (1 - np.eye(1000))
+    assert np.sort(fit(with_pair(D, 1)).delta_)[:2].tolist() == [1, 1e9]
+
+
 def test_rows_of_weight_0_may_be_zeros():
     D = distances(WIDE)
     padded = fit(np.pad(D, (5, 0)), sample_weight=np.arange(155) >= 5)

@@ -67,7 +67,7 @@ class Metric:
         """Bound how far rounding, of the value, the period and the wrap, moves each coordinate from its place."""
         origin, period = self._box_for(scaled)
         error = (abs(scaled) + (abs(origin) + period)) * (2 * self._epsilon)
-        # A row so remote that its place is unknown must not join any other. Open axes get 0.
+        # A row so remote that its place is unknown must not reach far. Open axes get 0.
         return namespace(scaled).minimum(error, period * (self._cell_share / 16))
 
     def cells(self, coordinates: Array) -> Array:
