@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from definition import blobs, distances
+from files_support import command
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score as ari
@@ -13,19 +14,10 @@ X, TRUTH = blobs(600, 3)
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.save("points.npy", X)
-
-    def run(line):
-        try:
-            status = cli.main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capsys.readouterr()
-        return status, {text[:10].strip(): text[11:] for text in out.splitlines()}, err
-
-    return run
+    return command
 
 
 @pytest.mark.parametrize(

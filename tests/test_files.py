@@ -160,7 +160,7 @@ def test_las_keeps_its_attributes_and_records_but_not_a_copc_index(version, poin
     before, after = laspy.read("in.las"), laspy.read("out.laz")
     for name in before.point_format.dimension_names:
         np.testing.assert_array_equal(after["label_1" if name == "label" else name], before[name])
-    assert after.header.version == version
+    assert after.header.version == "1.4"
     assert after.vlrs.get("WktCoordinateSystemVlr")[0].string == 'PROJCS["test"]'
     assert after.vlrs.get("ExtraBytesVlr")[0].extra_bytes_structs[0].no_data == [9]
     assert not after.vlrs.get_by_id("copc")
@@ -210,7 +210,7 @@ def test_parquet_keeps_its_types_and_metadata():
         ("out.las", {"a": [1], "name": ["oak"]}, "column 'name'"),
         ("out.ply", {"a": [1], "id": [2**53 + 1]}, "too large for PLY"),
         ("out.ply", dict.fromkeys("abcd", (1,)), "three coordinates, not 4"),
-        ("out.csv", {"a": [1], "tags": [[1, 2]]}, "column 'tags'"),
+        ("out.csv", {"x": [1], "y": [1], "tags": [[1, 2]]}, "column 'tags'"),
     ],
 )
 def test_impossible_output_is_refused_before_the_work(output, columns, message):
@@ -262,7 +262,7 @@ def test_npy_needs_no_format_library_and_the_rest_say_how_to_get_theirs():
     script = f"""
 import sys
 sys.path[:] = {sys.path!r}
-sys.modules.update(dict.fromkeys(["pyarrow", "clevercsv", "laspy", "lazrs", "plyfile"]))
+sys.modules.update(dict.fromkeys(["pyarrow", "pyproj", "laspy", "lazrs", "plyfile"]))
 from dpc_xp import files
 source = files.read("in.npy")
 files.write("out.npy", source, dict(label=source.numbers(["1"])), [])

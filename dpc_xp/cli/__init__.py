@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import signal
 import sys
 import tempfile
 import time
@@ -14,26 +15,30 @@ import numpy as np
 from .. import files
 from ..arrays import to_host
 from ..arrays.devices import to_device
-from . import report
+from . import process, report, selection
 from .arguments import estimator_for, parse
 from .demo import demo_cloud
+from .ruler import ruler_for
+from .spacing import point_spacing
 
 
 def main(argv: list[str] | None = None) -> int:
+    process.escape_what_the_console_lacks()
     args = parse(argv)
     try:
-        if args.demo:
-            _run_demo(args)
-        elif args.scheduler:
-            import_module("dpc_xp.cli.tiles").run(args)
-        else:
-            _run(args, args.inputs[0])
+        with process.stoppable():
+            if args.demo:
+                _run_demo(args)
+            elif args.scheduler:
+                import_module("dpc_xp.cli.tiles").run(args)
+            else:
+                _run(args, args.inputs[0])
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         print(f"dpc-xp: {' '.join(str(error).split()) or 'out of memory'}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("dpc-xp: interrupted", file=sys.stderr)
-        return 130
+        return 128 + (stop.number if isinstance(stop, process.Stopped) else signal.SIGINT)
     return 0
 
 
@@ -47,38 +52,38 @@ def _run_demo(args: argparse.Namespace) -> None:
 def _run(args: argparse.Namespace, path: Path) -> None:
     _check_outputs(args, path)
     source = files.read(path)
-    named = {"sample_weight": args.weight_column, "rho": args.rho_column}
-    per_row = {argument: source.numbers([name])[:, 0] for argument, name in named.items() if name is not None}
-    columns = source.coordinate_columns(
-        args.columns, exclude=[name for name in named.values() if name is not None]
-    )
-    if args.output:
-        files.check_output(args.output, source, columns)
-    X = source.numbers(columns)
+    layout, X, per_row = selection.select(source, args)
+    columns, rows = layout.columns, selection.rows_taking_part(source)
+    ruler = ruler_for(args, [layout])
+    X = ruler.measured(X)
     if args.metric == "precomputed" and len(columns) == 1 < len(X):  # A condensed matrix.
         if args.output and args.output.suffix.lower() != ".npy":
             raise ValueError(f"{args.output}: a condensed matrix has no rows to label; write to a .npy file")
         X = X[:, 0]
         source = files.PointFile(path, {"row": np.arange((1 + math.isqrt(1 + 8 * len(X))) // 2)})
-    X = to_device(np.radians(X) if args.degrees else X, args.device)
+    if args.output:
+        files.check_output(args.output, source, columns, selection.added_columns(args))
+    model = estimator_for(args, ruler.options)
+    spacing = point_spacing(X, model.metric)
+    X = to_device(X, args.device)
 
     started = time.perf_counter()
-    model = estimator_for(args).fit(X, **per_row)
-    labels = to_host(model.labels_)
+    labels = to_host(model.fit(X, **per_row).labels_)
     seconds = time.perf_counter() - started
 
     if args.output:
         graph = {"rho": to_host(model.rho_), "delta": to_host(model.delta_)} if args.with_graph else {}
-        files.write(args.output, source, {"label": labels} | graph, columns)
+        added = selection.for_every_row(ruler.in_unit({"label": labels} | graph), rows)
+        files.write(args.output, source, added, columns)
     if args.summary:
-        files.write_table(args.summary, report.cluster_table(model, columns, args.degrees))
+        files.write_table(args.summary, report.cluster_table(model, columns, ruler, rows))
     if args.plot:
         with files.atomic(args.plot) as temporary:
             import_module("dpc_xp.plot").save_overview(model, temporary, columns)
     counts = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)
     report.print_lines(
-        {"points": f"{len(labels):,}", "columns": report.describe_columns(columns)}
-        | report.describe_fit(model, args, counts[1:], int(counts[0]))
+        report.describe_input(len(source), layout.rows - layout.used, columns, ruler, spacing)
+        | report.describe_fit(model, args, ruler, counts[1:], int(counts[0]))
         | {"device": f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu", "time": f"{seconds:.2f} s"}
     )
 

@@ -46,7 +46,7 @@ def parser() -> argparse.ArgumentParser:
         "--columns",
         nargs="+",
         metavar="NAME",
-        help="names or numbers from 1 (default: x y z, else every numeric column)",
+        help="names or numbers from 1 (default: the position, else a vector, else the numeric columns)",
     )
     add("--weight-column", metavar="NAME", help="each row's weight")
     add("--with-graph", action="store_true", help="also write rho and delta")
@@ -81,7 +81,12 @@ def parser() -> argparse.ArgumentParser:
     )
 
     add = whole.add_argument_group("adaptive").add_argument
-    add("--max-gap", type=float, metavar="LENGTH", help="separate whatever lies further apart than this")
+    add(
+        "--max-gap",
+        type=float,
+        metavar="LENGTH",
+        help="separate whatever lies further apart than this, in the file's unit",
+    )
 
     add = whole.add_argument_group("classic").add_argument
     add("--density", choices=get_args(DensityName))
@@ -152,8 +157,9 @@ def _check_scheduler(flags: argparse.ArgumentParser, args: argparse.Namespace) -
         flags.error(f"--scheduler does not go with {' or '.join(given)}")
 
 
-def estimator_for(args: argparse.Namespace) -> PeaksEstimator:
-    options = _given_options(args)
+def estimator_for(args: argparse.Namespace, instead: dict[str, Any]) -> PeaksEstimator:
+    """The estimator that the flags describe, but for the options that the input gives `instead`."""
+    options = _given_options(args) | instead
     if args.method == "classic" and args.noise is True:
         options["noise"] = "halo"
     return METHODS[args.method](**options)

@@ -5,16 +5,24 @@ imports on first use. Whatever a user can get wrong raises `ValueError`, `OSErro
 library, `ImportError`, with one line that names the file.
 """
 
+from ._axes import DEGREE, METRE, Axis, Unit
 from ._formats import check_output, check_table_output, read, write, write_table
-from ._paths import atomic, check_writable
+from ._names import plain_laz_name
+from ._paths import atomic, check_writable, discard_unfinished
 from ._point_file import PointFile
 
 __all__ = [
+    "DEGREE",
+    "METRE",
+    "Axis",
     "PointFile",
+    "Unit",
     "atomic",
     "check_output",
     "check_table_output",
     "check_writable",
+    "discard_unfinished",
+    "plain_laz_name",
     "read",
     "write",
     "write_table",

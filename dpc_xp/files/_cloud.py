@@ -1,43 +1,57 @@
 """Any source as a point cloud, for LAS and PLY: a position and numeric attributes."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ._errors import FileError
-from ._names import axes_among, output_names
+from ._errors import TABLE_REMEDY, FileError
 from ._point_file import Array, PointFile
-
-_LONGEST_NAME = 28  # LAS allows 32 bytes; the rest is room for a suffix that tells repeats apart.
-_REMEDY = "write .csv or .parquet, or the labels alone to .npy"
 
 
 def as_cloud(
-    path: Path, source: PointFile, coordinates: Sequence[str], reserved: Iterable[str] = ()
+    path: Path, source: PointFile, coordinates: Sequence[str]
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The x, y and z of `source`, and its other columns under plain names that are not `reserved`."""
-    axes = axes_among(source.columns)
-    placed_by = axes or coordinates
+    """The x, y and z of `source`, and its other columns, masked where a value is missing."""
+    placed_by = _position(source, coordinates)
     if len(placed_by) > 3:
         problem = f"{path.suffix} holds three coordinates, not {len(placed_by)}"
-        raise FileError(path, f"{problem}; choose up to three with --columns, or {_REMEDY}")
+        raise FileError(path, f"{problem}; choose up to three with --columns, or {TABLE_REMEDY}")
     xyz = source.numbers(placed_by) if placed_by else np.empty((len(source), 0))
     position = dict(zip("xyz", np.pad(xyz, [(0, 0), (0, 3 - len(placed_by))]).T, strict=True))
 
-    others = [name for name in source.columns if name not in axes]
-    plain = (re.sub(r"[^!-~]", "_", name)[:_LONGEST_NAME] or "_" for name in others)
-    names = output_names(plain, [*"xyzXYZ", *reserved])
-    return position, {new: _numbers(path, source, old) for new, old in zip(names, others, strict=True)}
+    # A column whose name says more than x, such as its unit, is also kept under that name.
+    spent = {name for name in placed_by if name.lower() in position or name not in source.columns}
+    spent |= {name for name, vector in source.vectors.items() if spent.issuperset(vector.parts)}
+    others = {name: column for name, column in source.attributes().items() if name not in spent}
+    return position, {name: _numbers(path, source, name, column) for name, column in others.items()}
 
 
-def _numbers(path: Path, source: PointFile, name: str) -> Array:
-    values = np.asarray(source.attribute(name))
+def _position(source: PointFile, coordinates: Sequence[str]) -> list[str]:
+    """The file's own position, unless the `coordinates` are one that has at least as many axes."""
+    positions = source.positions()
+    own = positions[0] if len(positions) == 1 else []
+    directed = sorted(coordinates, key=lambda name: source.axis(name).direction)
+    if [source.axis(name).direction for name in directed] in (["x", "y"], ["x", "y", "z"]):
+        is_bare = bool(own) and own[0].lower() == "x"
+        return own if is_bare or len(own) > len(directed) else directed
+    return own or list(coordinates)
+
+
+def _numbers(path: Path, source: PointFile, name: str, column: Any) -> Array:
+    values = column
+    if not isinstance(column, np.ndarray):  # Arrow would turn integers with a null into floats.
+        values = np.asarray(column.drop_null())
     if values.dtype.kind not in "biuf" or values.ndim != 1:
         problem = f"{path.suffix} holds only numbers, so column {name!r} of {source.path} would be lost"
-        raise FileError(path, f"{problem}; {_REMEDY}")
+        raise FileError(path, f"{problem}; {TABLE_REMEDY}")
     # Neither format has a type for these.
-    return values.astype(
+    values = values.astype(
         {"bool": "u1", "float16": "f4"}.get(values.dtype.name, values.dtype.name), copy=False
     )
+    if len(values) == len(column):
+        return values
+    with_gaps = np.ma.masked_array(np.zeros(len(column), values.dtype), True)
+    with_gaps[np.asarray(column.is_valid())] = values
+    return with_gaps

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from ._errors import FileError, explained
 from ._paths import atomic, check_writable
 from ._point_file import Array, PointFile
@@ -18,7 +20,9 @@ def read(path: str | Path) -> PointFile:
     path = Path(path)
     if path.is_dir():
         raise FileError(path, "is a folder; give a file of points")
-    reader = _format(path)
+    reader = _format(
+        path, _FORMATS | {"": "_text"}
+    )  # Programs such as PLUMED give their tables no extension.
     with explained(path, f"cannot be read as {path.suffix}", "check that it is whole and of that format"):
         if path.stat().st_size == 0:
             raise FileError(path, "is empty; export or copy it again")
@@ -28,16 +32,17 @@ def read(path: str | Path) -> PointFile:
     return source
 
 
-def check_output(path: str | Path, source: PointFile, coordinates: Sequence[str] = ()) -> None:
-    """Refuse, before the work starts, what `write` would refuse after it.
+def check_output(
+    path: str | Path, source: PointFile, coordinates: Sequence[str] = (), added: Sequence[str] = ("label",)
+) -> None:
+    """Refuse, before the work starts, whatever keeps `write` from adding the columns named `added`.
 
     Given `coordinates`, this also finds that there are too many for LAS or PLY.
     """
     path = Path(path)
-    check_writable(path, [source.path])
-    writer = _format(path)
+    writer = _writer(path, source)
     with explained(path, f"cannot hold the columns of {source.path}", "choose another format"):
-        writer.check(path, source, coordinates)
+        writer.check(path, source, dict.fromkeys(added, np.zeros(len(source), np.int32)), coordinates)
 
 
 def write(
@@ -51,13 +56,8 @@ def write(
     path = Path(path)
     if any(len(values) != len(source) for values in added.values()):
         raise FileError(path, f"every added column needs one value for each of the {len(source)} rows")
-    check_writable(path, [source.path])
-    writer = _format(path)
-    with (
-        explained(path, "cannot be written", "choose another format"),
-        atomic(path) as temporary,
-        temporary.open("wb") as stream,
-    ):
+    writer = _writer(path, source)
+    with atomic(path) as temporary, temporary.open("wb") as stream:
         writer.write(stream, path, source, added, coordinates)
 
 
@@ -73,10 +73,19 @@ def write_table(path: str | Path, columns: Mapping[str, Array]) -> None:
     write(path, PointFile(Path(), columns), added={}, coordinates=())
 
 
+def _writer(path: Path, source: PointFile) -> ModuleType:
+    check_writable(path, [source.path])
+    if path.suffix.lower() != ".npy":
+        source.check_copyable()
+    return _format(path)
+
+
 def _format(path: Path, formats: Mapping[str, str] = _FORMATS) -> ModuleType:
     suffix = path.suffix.lower()
     if suffix not in formats:
-        raise FileError(path, f"unsupported extension {path.suffix!r}; use one of {' '.join(formats)}")
+        raise FileError(
+            path, f"unsupported extension {path.suffix!r}; use one of {' '.join(formats).strip()}"
+        )
     try:
         return importlib.import_module(f".{formats[suffix]}", __package__)
     except ModuleNotFoundError as error:

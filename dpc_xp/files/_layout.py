@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ._axes import positions_among
 from ._cells import MISSING
 from ._delimiter import find_delimiter
 from ._errors import FileError
-from ._lines import COMMENT, header_cells, is_comment, is_number, split, spread
-from ._names import axes_among
+from ._lines import COMMENT, header_cells, is_comment, is_number, split
 
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 50_000
@@ -29,11 +29,8 @@ class Layout:
 
 def find_layout(path: Path, lines: Sequence[str]) -> Layout:
     sample = _sample(lines)
-    delimiter = find_delimiter(path, lines[:_SAMPLE_LINES], sample)
+    delimiter = find_delimiter(path, lines, sample)
     rows = [split(line, delimiter) for line in sample]
-    if delimiter == "\t" and _is_padded(rows):
-        delimiter = " "
-        rows = [split(line, delimiter) for line in sample]
     width, numeric = _shape(rows)
     if not numeric:
         raise FileError(path, "has no rows of numbers; write one point to a line, like 1.5,2.5")
@@ -50,14 +47,10 @@ def find_layout(path: Path, lines: Sequence[str]) -> Layout:
 def _sample(lines: Sequence[str]) -> list[str]:
     """Lines that are likely to be data: the last ones that hold a digit and are not plainly comments."""
     likely = [line for line in lines if re.search(r"\d", line) and not re.match(COMMENT + r"+\s", line)]
+    uncommented = [line for line in likely if not is_comment(line)]
+    likely = uncommented if len(uncommented) > 2 else likely  # Rows may all start with a colour like #f00.
     affordable = _SAMPLE_CHARACTERS // len(likely[-1]) if likely else 0
     return likely[-max(3, min(_SAMPLE_LINES, affordable)) :]
-
-
-def _is_padded(rows: list[list[str]]) -> bool:
-    """Whether tabs only line the columns up, rather than each ending a cell that may be empty."""
-    words = [len(" ".join(row).split()) for row in rows]
-    return spread(words) < spread([len(row) for row in rows])
 
 
 def _shape(rows: list[list[str]]) -> tuple[int, set[int]]:
@@ -114,11 +107,11 @@ def _header(
         # One word over lines like 1,5 may head one column of decimal commas.
         one_column = delimiter == "," and width == 2 and all(map(str.isdigit, (row[1] for row in body)))
         several_names = delimiter != " " and _filled_width(last) > 1
-        if axes_among(last) or several_names or (one_column and len("".join(last).split()) == 1):
+        if positions_among(last) or several_names or (one_column and len("".join(last).split()) == 1):
             problem = f"the header {delimiter.join(last)!r} does not match the rows, which have {width} cells"
             raise FileError(path, f"{problem}; name every column, or start the line with # if it is a title")
         return [""] * width
-    if not axes_among(names) and (axes_among(before) or (fits(before) and all(before[1:filled]))):
+    if not positions_among(names) and (positions_among(before) or (fits(before) and all(before[1:filled]))):
         both = " and ".join(repr(delimiter.join(cells)) for cells in (before, last))
         raise FileError(path, f"both {both} could be the header; keep only the row of column names")
     return [*names, *[""] * width][:width]

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 
 from ._cells import MEANT_AS_NUMBER
 
@@ -20,11 +19,6 @@ def split(line: str, delimiter: str) -> list[str]:
 def header_cells(line: str, delimiter: str) -> list[str]:
     """NumPy and CloudCompare write the header as a comment."""
     return split(re.sub(COMMENT + "+", "", line), delimiter)
-
-
-def spread(widths: list[int]) -> int:
-    """How many lines differ from the usual width."""
-    return len(widths) - max(Counter(widths).values())
 
 
 def is_comment(line: str) -> bool:

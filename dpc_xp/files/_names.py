@@ -1,12 +1,12 @@
-"""What columns are called."""
+"""What columns and files are called in an output."""
 
+import re
 from collections.abc import Iterable
 
 
-def axes_among(names: Iterable[str]) -> list[str]:
-    """The columns called x, y and (if there is one) z, in any case; none unless x and y are there."""
-    by_axis = {name.lower(): name for name in reversed(list(names))}
-    return [by_axis[axis] for axis in "xyz" if axis in by_axis] if {"x", "y"} <= by_axis.keys() else []
+def is_unnamed(name: str) -> bool:
+    """Whether a column is known only by its number, in an input or in our output of one."""
+    return name.removeprefix("column_").isdecimal()
 
 
 def distinct(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
@@ -29,3 +29,8 @@ def output_names(names: Iterable[str], added: Iterable[str]) -> list[str]:
     # A header of bare numbers would be read back as a point.
     spelled = (f"column_{name}" if name.isdecimal() else name for name in names)
     return distinct(spelled, reserved=added)
+
+
+def plain_laz_name(name: str) -> str:
+    """`name` without the .copc that makes readers expect an index, which our output does not have."""
+    return re.sub(r"(?i)\.copc(?=\.laz$)", "", name)

@@ -4,11 +4,12 @@ import os
 import secrets
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._errors import FileError
+from ._errors import FileError, explained
 
 
 def check_writable(path: str | Path, inputs: Sequence[str | Path] = ()) -> None:
@@ -35,11 +36,26 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
     target = Path(os.path.realpath(path))  # Write through a link, as `open` would.
     # Not `mkstemp`: its files are private to their owner.
-    temporary = target.with_name(f".dpc-xp-{secrets.token_hex(8)}{Path(path).suffix}")
+    temporary = target.with_name(f"{_temporary_prefix(target)}{secrets.token_hex(8)}{Path(path).suffix}")
     try:
-        yield temporary
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
+        with explained(Path(path), "cannot be written", "choose another format"):
+            yield temporary
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def discard_unfinished(paths: Sequence[Path]) -> None:
+    """Remove what other processes had written towards `paths` when they were stopped."""
+    targets = [Path(os.path.realpath(path)) for path in paths]
+    prefixes = tuple(map(_temporary_prefix, targets))
+    for folder in {target.parent for target in targets}:
+        for temporary in folder.glob(".dpc-xp-*"):
+            if temporary.name.startswith(prefixes):
+                temporary.unlink(missing_ok=True)
+
+
+def _temporary_prefix(target: Path) -> str:
+    return f".dpc-xp-{zlib.crc32(os.fsencode(target.name)):08x}-"

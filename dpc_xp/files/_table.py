@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from . import _cells
-from ._point_file import Array, PointFile
+from . import _cells, _vectors
+from ._point_file import Array, PointFile, Vector
 
 
 @dataclass(eq=False, repr=False)
@@ -22,23 +23,26 @@ class TableFile(PointFile):
     def attribute(self, name: str) -> Any:
         return self.columns[name]
 
-    def _index_columns(self) -> Collection[str]:
+    @cached_property
+    def vectors(self) -> dict[str, Vector]:
+        found = {name: _vectors.vector_in(self, name) for name in self.columns}
+        return {name: vector for name, vector in found.items() if vector}
+
+    def index_columns(self) -> Collection[str]:
         # "Unnamed: 0" is what pandas calls an index that it saved and then read as data.
         return [name for name in self.columns if name in self.index or name.startswith("Unnamed: 0")]
 
-    def _is_numeric(self, name: str) -> bool:
+    def is_numeric(self, name: str) -> bool:
         column = self.columns[name]
-        return _cells.is_numeric(column) if is_text(column) else _holds_numbers(column)
+        return _cells.is_numeric(column) if is_text(column) else _vectors.is_number(column.type)
 
     def _values(self, name: str) -> Array:
         column = self.columns[name]
         if is_text(column):
             column = self._parse(name)
-        elif not (_holds_numbers(column) or pa.types.is_boolean(column.type)):
+        elif not (_vectors.is_number(column.type) or pa.types.is_boolean(column.type)):
             raise self._not_numeric(name)
-        elif not pa.types.is_floating(column.type):
-            column = column.cast(pa.float64(), safe=False)
-        return np.asarray(column)
+        return _vectors.as_floats(column)
 
     def _parse(self, name: str) -> Any:
         cells = self.columns[name]
@@ -53,7 +57,7 @@ class TableFile(PointFile):
             problem = f"{cell!r} is ambiguous; write numbers like {example}, or choose other columns"
         else:
             problem = f"{cell[:60]!r} is not a number; correct it or choose other columns"
-        raise self._bad_cell(row, name, problem)
+        raise self.bad_cell(row, name, problem)
 
 
 def is_text(column: Any) -> bool:
@@ -61,13 +65,8 @@ def is_text(column: Any) -> bool:
 
 
 def to_arrow(columns: Mapping[str, Any]) -> Any:
-    """An Arrow table of Arrow or NumPy columns."""
+    """An Arrow table of Arrow or NumPy columns. Masked values become nulls."""
     return pa.table({name: _in_native_byte_order(column) for name, column in columns.items()})
-
-
-def _holds_numbers(column: Any) -> bool:
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return any(is_kind(column.type) for is_kind in kinds)
 
 
 def _in_native_byte_order(column: Any) -> Any:

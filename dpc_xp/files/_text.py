@@ -24,12 +24,12 @@ _ROWS_PER_WRITE = 65_536
 _DELIMITERS = {".csv": ",", ".data": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t", ".xyz": " "}
 
 
-def check(path: Path, source: PointFile, coordinates: Sequence[str]) -> None:
+def check(path: Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]) -> None:
     if isinstance(source, TextFile):
         return
-    for name in source.columns:
+    for name, column in source.attributes().items():
         try:
-            to_arrow({name: source.attribute(name)})[name].cast(pa.string())
+            to_arrow({name: column})[name].cast(pa.string())
         except pa.ArrowException as error:
             problem = f"text cannot hold column {name!r} of {source.path}"
             raise FileError(path, f"{problem}; write .parquet, or the labels alone to .npy") from error
@@ -39,10 +39,10 @@ def write(
     stream: BinaryIO, path: Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]
 ) -> None:
     from_text = source if isinstance(source, TextFile) else None
-    columns = source.columns.values() if from_text else map(source.attribute, source.columns)
-    names = [*output_names(source.columns, added), *added]
-    table = to_arrow(dict(zip(names, [*columns, *added.values()], strict=True)))
-    if from_text and from_text.index:
+    columns = source.columns if from_text else source.attributes()
+    names = [*output_names(columns, added), *added]
+    table = to_arrow(dict(zip(names, [*columns.values(), *added.values()], strict=True)))
+    if from_text and from_text.index == ["1"]:
         names[0] = ""
     delimiter, decimal = _output_dialect(path, source)
     if delimiter == " " and (not all(names) or any(map(_has_empty_cells, table.columns))):

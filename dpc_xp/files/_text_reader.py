@@ -1,6 +1,7 @@
 """Reading delimited text. Every cell is kept as text, so that it can be written back as it was."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from . import _cells
+from . import _cells, _plumed
 from ._cells import matches
 from ._errors import FileError
 from ._layout import Layout, find_layout
@@ -18,7 +19,8 @@ from ._names import distinct
 from ._point_file import PointFile
 from ._table import TableFile
 
-_HEAD_LINES = 1000
+_HEAD_ROWS = 1000
+_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum(me)?|gesamt|mean|average)\W*$"
 
 
 @dataclass(eq=False, repr=False)
@@ -30,22 +32,22 @@ class TextFile(TableFile):
 
 
 def read(path: Path) -> PointFile:
-    lines = _read_lines(path)
-    layout = find_layout(path, lines[:_HEAD_LINES].to_pylist())
+    lines = _without_ragged_tabs(_read_lines(path))
+    head = np.searchsorted(np.cumsum(~matches(lines, COMMENT + r"|^\s*$")), _HEAD_ROWS)
+    layout = find_layout(path, lines[: head + 1].to_pylist())
+    plumed = _plumed.header(path, lines.filter(pc.starts_with(lines, "#! ")).to_pylist(), len(layout.names))
     lines = _data_lines(lines[layout.start :], layout)
-    if layout.delimiter == "\t" and _has_ragged_tabs(lines):
-        layout = replace(layout, delimiter=" ")
-        lines = _data_lines(lines, layout)
     cells = _parse(path, _single_spaced(lines) if layout.delimiter == " " else lines, layout).columns
 
-    names = list(layout.names)
+    names = list(plumed or layout.names)
     while not names[-1] and pc.all(pc.equal(cells[-1], "")).as_py():  # Each row ends in a delimiter.
         del names[-1], cells[-1]
     # pandas and R leave the column of row numbers without a name.
-    index = ["1"] if len(names) > 1 and not names[0] and all(names[1:]) else []
+    index = ["1"] if len(names) > 1 and not names[0] and all(names[1:]) else ["time"] * ("time" in plumed)
     names = distinct(name or str(number) for number, name in enumerate(names, 1))
     columns = dict(zip(names, cells, strict=True))
-    return TextFile(path, columns, index, _cells.decimal_mark(cells), layout.delimiter)
+    _check_last_row(path, cells)
+    return TextFile(path, columns, index, _cells.decimal_mark(cells), layout.delimiter, periods=plumed)
 
 
 def _read_lines(path: Path) -> Any:
@@ -71,12 +73,13 @@ def _data_lines(lines: Any, layout: Layout) -> Any:
     return lines[:end]
 
 
-def _has_ragged_tabs(lines: Any) -> bool:
-    """Whether lines differ in their number of tabs but agree in their number of words."""
-    if pc.count_distinct(pc.count_substring(lines, "\t")).as_py() == 1:
-        return False
-    words = pc.list_value_length(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)))
-    return bool(pc.count_distinct(words).as_py() == 1)
+def _without_ragged_tabs(lines: Any) -> Any:
+    """Tabs only line the columns up if rows differ in their number of tabs but not in that of words."""
+    rows = lines.filter(matches(lines, r"^[^#%/]*\t *[-+.]?\d|^[-+.,\d][-+.,\deE \t]*$"))
+    if len(pc.unique(pc.count_substring(rows, "\t"))) < 2:
+        return lines
+    words = pc.list_value_length(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(rows)))
+    return pc.replace_substring(lines, "\t", " ") if len(pc.unique(words)) == 1 else lines
 
 
 def _single_spaced(lines: Any) -> Any:
@@ -120,6 +123,12 @@ def _parse(path: Path, lines: Any, layout: Layout) -> Any:
     if len(table) + len(skipped) < len(lines):
         _check_quotes(path, table, lines, layout.delimiter)
     return table
+
+
+def _check_last_row(path: Path, columns: list[Any]) -> None:
+    for cells in columns:
+        if re.match(_TOTAL, last := cells[-1].as_py()) and matches(cells, _TOTAL).sum() == 1:
+            raise FileError(path, f"the last row, {last!r}, looks like a summary of the others; remove it")
 
 
 def _check_quotes(path: Path, table: Any, lines: Any, delimiter: str) -> None:

@@ -1,0 +1,180 @@
+"""Which columns to cluster by: a position, else a vector, else the measurements. Doubt is refused."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ._axes import words_of
+from ._errors import FileError
+from ._names import is_unnamed
+
+if TYPE_CHECKING:
+    from ._point_file import Array, PointFile
+
+_HEAD_ROWS = 200
+_FEWEST_JUDGED_ROWS = 10  # In fewer, measurements may well happen to count up.
+_LONG_VECTOR = 16
+_VECTOR_NAME = r"(?i)emb|vec|feat|xy|coord|pos|point"
+_ID_NAME = r"id( .*)?|.* id|idx|index|(f|g|o|u|row|object)id"
+_SERIAL_NAME = r".*(id|\b(no|nr|number|key|code|row|index|idx))"
+
+
+def choose_columns(
+    source: PointFile, requested: Sequence[str] | None, exclude: Sequence[str], metric: str | None
+) -> list[str]:
+    excluded = {source.find(name) for name in exclude}
+    if requested:
+        chosen = [part for name in requested for part in _parts(source, source.find(name))]
+        if len(set(chosen)) < len(chosen):
+            raise FileError(source.path, "a column is chosen twice; name each once in --columns")
+    elif metric == "precomputed":
+        chosen = _numeric(source, excluded)
+    else:
+        chosen = [name for name in _default(source, excluded, metric) if name not in excluded]
+    if not chosen:
+        choices = source.listed(source.columns)
+        raise FileError(
+            source.path, f"no numeric columns to cluster by; choose from {choices} with --columns"
+        )
+    return chosen
+
+
+def _parts(source: PointFile, name: str) -> list[str]:
+    return source.vectors[name].parts if name in source.vectors else [name]
+
+
+def _default(source: PointFile, excluded: set[str], metric: str | None) -> list[str]:
+    vectors = [name for name, vector in source.vectors.items() if not vector.axes]
+    positions = source.positions(geographic=metric == "haversine")
+    # Cosine compares embeddings, not places.
+    if positions and not (vectors and metric == "cosine"):
+        position = _position(source, positions)
+        return position[:2] if metric == "haversine" else position
+    measured = [name for name in _numeric(source, excluded) if not _is_id(source, name)]
+    if vectors:
+        return _vector(source, vectors, measured)
+    _check_counters(source, measured)
+    _check_other_kinds(source, measured)
+    return measured
+
+
+def _position(source: PointFile, positions: list[list[str]]) -> list[str]:
+    position = positions[0]
+    if len(positions) > 1:
+        rivals = " and ".join(f"({', '.join(names)})" for names in positions[:2])
+        raise _doubt(source, f"both {rivals} could be the position", position)
+    if is_unnamed(position[0]) and len(source.columns) > 3:
+        _check_counters(source, position[:1], instead=list(source.columns)[1:4])
+    if position[0] in source.columns and source.axis(position[0]).geographic:
+        return sorted(position, key=list(source.columns).index)  # The order that --period is given in.
+    return position
+
+
+def _numeric(source: PointFile, excluded: set[str]) -> list[str]:
+    """The numeric columns, but for a row index and the results of an earlier run."""
+    # Without a label beside them, rho and delta are the user's own quantities.
+    results = rf"(?i)({'label|rho|delta' if 'label' in source.columns else 'label'})(_\d+)?"
+    left_out = excluded | set(source.index_columns())
+    names = (name for name in source.columns if name not in left_out and not re.fullmatch(results, name))
+    return [name for name in names if source.is_numeric(name)]
+
+
+def _vector(source: PointFile, vectors: list[str], measured: list[str]) -> list[str]:
+    parts = source.vectors[vectors[0]].parts
+    if len(vectors) > 1:
+        raise _doubt(source, f"both {vectors[0]!r} and {vectors[1]!r} hold vectors", vectors[:1])
+    if measured and len(parts) < _LONG_VECTOR and not re.search(_VECTOR_NAME, vectors[0]):
+        rivals = f"the lists in column {vectors[0]!r} or the columns {source.listed(measured)}"
+        raise _doubt(source, f"either {rivals} could be meant", measured)
+    return parts
+
+
+def _check_counters(source: PointFile, names: list[str], instead: Sequence[str] = ()) -> None:
+    """Refuse a column that counts the rows beside others, which it would outweigh."""
+    if len(source) < _FEWEST_JUDGED_ROWS or len([*names, *instead]) < 2:
+        return
+    if counters := [name for name in names if _may_count_rows(source, name) and _counts_rows(source, name)]:
+        others = instead or [name for name in names if name not in counters] or names
+        raise _doubt(source, f"column {counters[0]!r} looks like a row number, an id or a time", others)
+
+
+def _check_other_kinds(source: PointFile, names: list[str]) -> None:
+    """Refuse a mixture of coordinates and what was recorded at them."""
+    if biases := [name for name in names if re.search(r"\.r?bias$", name)]:
+        others = [name for name in names if "." not in name] or names
+        raise _doubt(source, f"column {biases[0]!r} looks like a bias of PLUMED, not a coordinate", others)
+    # Scans have up to ten columns: x, y, z, an intensity, a colour and a normal.
+    may_be_a_scan = (
+        3 < len(names) <= 10 and all(map(is_unnamed, names)) and len(source) >= _FEWEST_JUDGED_ROWS
+    )
+    if may_be_a_scan and _looks_like_a_scan(source.numbers(names)):
+        problem = "its unnamed columns look like x, y and z followed by colours, intensities or normals"
+        raise _doubt(source, problem, names[:3])
+
+
+def _is_id(source: PointFile, name: str) -> bool:
+    """Whether its name says so. Fractions are something else, such as an inner diameter."""
+    if not re.fullmatch(_ID_NAME, " ".join(words_of(name))):
+        return False
+    try:
+        return bool(_whole(_first_values(source, name)))
+    except FileError:  # Ids may be missing, or hold letters.
+        return True
+
+
+def _may_count_rows(source: PointFile, name: str) -> bool:
+    """A cheap test that whatever counts rows passes: it rises throughout, or is whole and never repeats."""
+    values = _first_values(source, name)
+    return bool(
+        (values[1:] > values[:-1]).all() or (_whole(values) and len(np.unique(values)) == len(values))
+    )
+
+
+def _counts_rows(source: PointFile, name: str) -> bool:
+    values = source.numbers([name])[:, 0].astype(np.float64)
+    steps = np.diff(values)
+    if not _whole(values):
+        return bool(np.ptp(steps) < 0.01 * steps.min())  # A clock, allowing for rounding.
+    is_serial = re.fullmatch(_SERIAL_NAME, " ".join(words_of(name)))
+    is_shuffled_count = np.ptp(values) == len(values) - 1
+    return bool(
+        steps.min() > 0 or ((is_serial or is_shuffled_count) and len(np.unique(values)) == len(values))
+    )
+
+
+def _looks_like_a_scan(table: Array) -> bool:
+    sample = table[:: len(table) // 10_000 + 1]
+    position, rest = sample[:, :3], sample[:, 3:]
+    if _whole(position).any():
+        return False
+    whole, spread = _whole(rest), np.ptp(rest, axis=0)
+    # More values than classes would have.
+    is_channel = whole & (rest.min(axis=0) >= 0) & (rest.max(axis=0) <= 65535) & (spread > 31)
+    triples = [slice(at, at + 3) for at in range(rest.shape[1] - 2)]
+    has_colours = any(is_channel[triple].all() for triple in triples)
+    has_normals = any(
+        np.allclose(np.linalg.norm(rest[:, triple], axis=1), 1, atol=0.01) for triple in triples
+    )
+    has_intensity = whole.all() and spread.max() > max(31, np.ptp(position, axis=0).max())
+    return bool(has_colours or has_normals or has_intensity)
+
+
+def _first_values(source: PointFile, name: str) -> Array:
+    """Parsing a whole column of text only to judge it would double the time that reading takes."""
+    return replace(source, columns={name: source.columns[name][:_HEAD_ROWS]}).numbers([name])[:, 0]
+
+
+def _whole(values: Array) -> Array:
+    """Whether each column holds only whole numbers."""
+    return np.asarray((values == values.round()).all(axis=0))
+
+
+def _doubt(source: PointFile, problem: str, suggested: Sequence[str]) -> FileError:
+    shown = shlex.join(suggested[:12]) + " ..." * (len(suggested) > 12)
+    return FileError(source.path, f"{problem}; say what to cluster by, such as --columns {shown}")
