@@ -231,6 +231,9 @@ def test_tiles_give_the_result_of_one_file(tmp_path):
     with local_client(1, local_directory=tmp_path) as client:
         flags += f" --scheduler {client.scheduler.address} -o out"
         said = succeed(f"{' '.join(tiles)} {flags}")
+        pd.DataFrame(TOWNS, columns=["lon", "lat"]).to_parquet("places.parquet")
+        places = succeed(f"places.parquet --min-delta 0.15 --scheduler {client.scheduler.address}")
+        assert places["clusters"] == "1, of sizes 300"
         assert "the unit of x is the foot" in refusal(f"c.las feet.las {flags}")
     assert (said["points"], said["left out"][:2], said["unit"][:5]) == ("360 in 3 files", "60", "metre")
     outputs = sorted(Path("out").iterdir())

@@ -1,6 +1,7 @@
 """Which columns are clustered when the user does not say."""
 
 import json
+import re
 import struct
 
 import numpy as np
@@ -104,13 +105,17 @@ def test_ids_are_left_out(name):
         ("n", ROWS + 1),
         ("n", RANDOM.permutation(300)),
         ("stamp", np.cumsum(COLOURS[:, 0] + 1)),
-        ("t", ROWS * 0.002),
+        ("s", ROWS * 0.002),
+        ("time (s)", np.sort(CLOUD[:, 0])),
+        ("frame", ROWS // 20),
         ("Sample No", RANDOM.permutation(9000)[:300]),
     ],
 )
 def test_columns_that_count_rows_are_refused(name, values):
     source = text(f"{name},a,b,c", values, CLOUD)
-    with pytest.raises(ValueError, match=f"column '{name}' looks like a row number.*--columns a b c$"):
+    with pytest.raises(
+        ValueError, match=f"column '{re.escape(name)}' looks like a row number.*--columns a b c$"
+    ):
         source.coordinate_columns(None)
     assert source.coordinate_columns([name, "a"]) == [name, "a"]
 

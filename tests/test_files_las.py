@@ -231,9 +231,21 @@ def test_false_count_of_compressed_chunks():
         files.read("in.laz")
 
 
+def test_false_length_within_a_chunk():
+    las_of().write("in.laz")
+    (points_at,) = struct.unpack_from("<I", Path("in.laz").read_bytes(), 96)
+    patch("in.laz", points_at + 8 + 30 + 4, "<I", 4_000_000_000)  # After the first point and the count.
+    with pytest.raises(ValueError, match="damaged chunk"):
+        files.read("in.laz")
+
+
 @pytest.mark.parametrize("point_format", [1, 6])
 @pytest.mark.parametrize("count", [50_000, 100_001])
-def test_several_chunks(point_format, count):
+def test_several_chunks(point_format, count, monkeypatch):
+    monkeypatch.setattr("dpc_xp.files._las.laz._BYTES_PER_STEP", 2_000_000)  # Steps end within chunks.
     points = np.random.default_rng(0).random((count, 3))
     las_of(points, point_format=point_format).write("in.laz")
-    assert_allclose(files.read("in.laz").numbers("xyz"), points, atol=1e-4)
+    source = files.read("in.laz")
+    assert_allclose(source.numbers("xyz"), points, atol=1e-4)
+    files.write("out.laz", source, {"label": np.arange(count)}, [])
+    assert_array_equal(laspy.read("out.laz").label, np.arange(count))

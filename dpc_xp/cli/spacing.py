@@ -18,7 +18,7 @@ def point_spacing(X: HostArray, metric: str | None) -> float | None:
     """The median distance from a point to the nearest other, over a sample; None in over three dimensions."""
     if metric in ("cosine", "precomputed") or X.shape[1] > 3 or len(X) < 2:
         return None
-    if metric == "haversine":  # Between neighbours, the chord is as long as the arc.
+    if metric == "haversine" and X.shape[1] == 2:  # Between neighbours, the chord is as long as the arc.
         latitude, longitude = X.astype(np.float64).T
         X = np.column_stack(
             [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
@@ -32,7 +32,9 @@ def point_spacing(X: HostArray, metric: str | None) -> float | None:
             return None
         nearest, second = KDTree(some).query(probes, k=2)[0].T
         spacing = float(np.median(np.where(nearest > 0, nearest, second)))
-        if len(X) <= _TREE_ROWS or not 0 < spacing < np.inf:
+        if not 0 < spacing < np.inf:  # Its square is beyond the range of floats.
+            return None
+        if len(X) <= _TREE_ROWS:
             return spacing
         near = _near(X, probes, spacing)
         if len(near) > 0.9 * len(X):  # They are copies of few points, which the sample has seen.
@@ -45,7 +47,9 @@ def _near(X: HostArray, probes: HostArray, reach: float) -> HostArray:
 
     def cells(points: HostArray) -> HostArray:
         with np.errstate(invalid="ignore", over="ignore"):  # Any cell will do for a remote marker.
-            return np.floor(points / (2 * reach)).astype(np.int64) @ _PRIMES[: X.shape[1]] & (_TABLE_SIZE - 1)
+            return np.floor(points / np.float64(2 * reach)).astype(np.int64) @ _PRIMES[: X.shape[1]] & (
+                _TABLE_SIZE - 1
+            )
 
     touched = np.zeros(_TABLE_SIZE, bool)
     for corner in product((-reach, reach), repeat=X.shape[1]):

@@ -50,7 +50,10 @@ _AXIS_WORDS = (
     | dict.fromkeys(["latitude", "lat"], ("y", "globe"))
 )
 # With these, x and y are a place, as they are not in acc_x and acc_y.
-_PLACE_WORDS = r"pos(ition)?|coord(inate)?s?|centroid|cent(er|re)|point|loc(ation)?|utm|global|world|geom(etry)?|shape|wkb"
+_PLACE_WORDS = (
+    r"pos(ition)?|coord(inate)?s?|centroid|cent(er|re)|loc(ation)?|utm|global|world"
+    r"|point|geom(etry)?|shape|wkb"
+)
 
 
 class _Name(NamedTuple):

@@ -22,6 +22,7 @@ _FEWEST_JUDGED_ROWS = 10  # In fewer, measurements may well happen to count up.
 _LONG_VECTOR = 16
 _VECTOR_NAME = r"(?i)emb|vec|feat|xy|coord|pos|point"
 _ID_NAME = r"id( .*)?|.* id|idx|index|(f|g|o|u|row|object)id"
+_TIME_NAME = r"t|(.* )?(time|timestamp|frame|step)( .*)?"
 _SERIAL_NAME = r".*(id|\b(no|nr|number|key|code|row|index|idx))"
 
 
@@ -99,7 +100,7 @@ def _check_counters(source: PointFile, names: list[str], instead: Sequence[str] 
     """Refuse a column that counts the rows beside others, which it would outweigh."""
     if len(source) < _FEWEST_JUDGED_ROWS or len([*names, *instead]) < 2:
         return
-    if counters := [name for name in names if _may_count_rows(source, name) and _counts_rows(source, name)]:
+    if counters := [name for name in names if _counts_rows(source, name)]:
         others = instead or [name for name in names if name not in counters] or names
         raise _doubt(source, f"column {counters[0]!r} looks like a row number, an id or a time", others)
 
@@ -128,24 +129,21 @@ def _is_id(source: PointFile, name: str) -> bool:
         return True
 
 
-def _may_count_rows(source: PointFile, name: str) -> bool:
-    """A cheap test that whatever counts rows passes: it rises throughout, or is whole and never repeats."""
-    values = _first_values(source, name)
-    return bool(
-        (values[1:] > values[:-1]).all() or (_whole(values) and len(np.unique(values)) == len(values))
-    )
-
-
 def _counts_rows(source: PointFile, name: str) -> bool:
+    """Whether a column is a clock, or a number that each row has to itself."""
+    first, words = _first_values(source, name), " ".join(words_of(name))
+    is_timed = bool(re.fullmatch(_TIME_NAME, words))
+    is_distinct = len(np.unique(first)) == len(first)
+    if not (is_timed or (is_distinct and (_whole(first) or (first[1:] > first[:-1]).all()))):
+        return False
     values = source.numbers([name])[:, 0].astype(np.float64)
     steps = np.diff(values)
+    if is_timed and steps.min() >= 0:
+        return bool(steps.any())
     if not _whole(values):
-        return bool(np.ptp(steps) < 0.01 * steps.min())  # A clock, allowing for rounding.
-    is_serial = re.fullmatch(_SERIAL_NAME, " ".join(words_of(name)))
-    is_shuffled_count = np.ptp(values) == len(values) - 1
-    return bool(
-        steps.min() > 0 or ((is_serial or is_shuffled_count) and len(np.unique(values)) == len(values))
-    )
+        return bool(np.ptp(steps) < 0.01 * steps.min())  # Even steps, allowing for rounding.
+    is_serial = re.fullmatch(_SERIAL_NAME, words) or np.ptp(values) == len(values) - 1
+    return bool(steps.min() > 0 or (is_serial and len(np.unique(values)) == len(values)))
 
 
 def _looks_like_a_scan(table: Array) -> bool:

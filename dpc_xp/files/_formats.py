@@ -23,7 +23,9 @@ def read(path: str | Path) -> PointFile:
     reader = _format(
         path, _FORMATS | {"": "_text"}
     )  # Programs such as PLUMED give their tables no extension.
-    with explained(path, f"cannot be read as {path.suffix}", "check that it is whole and of that format"):
+    with explained(
+        path, f"cannot be read as {path.suffix or 'text'}", "check that it is whole and of that format"
+    ):
         if path.stat().st_size == 0:
             raise FileError(path, "is empty; export or copy it again")
         source: PointFile = reader.read(path)

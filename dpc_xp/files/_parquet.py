@@ -92,11 +92,8 @@ def _timestamps(column: Any) -> Array:
 
 def _with_native_geometries(table: Any, leaves: list[Any]) -> Any:
     """Arrow reads Parquet's own geometry types as bare bytes, so GeoParquet's metadata takes their place."""
-    types = {
-        leaf.path: json.loads(leaf.logical_type.to_json())
-        for leaf in leaves
-        if leaf.physical_type == "BYTE_ARRAY"
-    }
+    top_level = set(table.column_names)
+    types = {leaf.path: json.loads(leaf.logical_type.to_json()) for leaf in leaves if leaf.path in top_level}
     native = {name: kind for name, kind in types.items() if kind["Type"] in ("Geometry", "Geography")}
     return table.replace_schema_metadata(metadata.with_geometries(table.schema, native)) if native else table
 

@@ -120,6 +120,8 @@ def _header_for_output(las: Container) -> Any:
 
 def _standard_fields(las: Container) -> Any:
     """A view through which laspy names the fields and unpacks their bits."""
+    if las.point_format not in laspy.supported_point_formats():
+        raise ValueError(f"there is no point format {las.point_format}")
     point_format = laspy.PointFormat(las.point_format)
     if las.points.shape[1] < point_format.size:
         raise ValueError(f"points of format {las.point_format} cannot have only {las.points.shape[1]} bytes")

@@ -46,6 +46,7 @@ def converted(
 
     # Under a standard field's name, in any spelling, readers would take an extra one for that field.
     taken = [*points.point_format.dimension_names, *points.array.dtype.names, "scan_angle_rank"]
+    taken += ["class", "cls"] * ("classification" in fields)  # PDAL's other names for it.
     spellings = [name for name in map(portable_name, others) if _bare(name) in map(_bare, taken)]
     names = distinct(map(portable_name, others), reserved=[*spellings, *added])
     stored = points.array.view(np.uint8).reshape(len(source), -1)

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import accumulate
 from pathlib import Path
 
 import laspy
@@ -14,6 +15,8 @@ from .._point_file import Array
 RECORD = b"laszip encoded", 22204
 
 _IN_ONE_PIECE, _IN_LAYERS = 1, 3  # Kinds of compressor. All but the first store chunks of points.
+_ITEMS_AT = 34  # From this byte on, a recipe lists the items of a point: a type, a size and a version each.
+_LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # By type of item. Extra bytes have one each.
 _BYTES_PER_STEP = 2**26
 
 
@@ -51,18 +54,21 @@ def _chunk_sizes(path: Path, content: bytes, start: int, recipe: bytes, count: i
         raise truncated(path, f"{count:,} points")
     stream = io.BytesIO(content)
     stream.seek(start)
-    table = [
-        (size, length)
-        for size, length in lazrs.read_chunk_table(stream, layout)
-        if length > layout.item_size()
+    table = lazrs.read_chunk_table(stream, layout)
+    bounds = list(accumulate((length for _, length in table), initial=start + 8))
+    if bounds[-1] > table_at:
+        raise truncated(path, f"{count:,} points")
+    chunks = [
+        (size, memoryview(content)[at + layout.item_size() : at + length])
+        for (size, length), at in zip(table, bounds, strict=False)
+        if length > layout.item_size()  # Some writers end with an empty chunk.
     ]
-    sizes = [size for size, _ in table]
+    sizes = [size for size, _ in chunks]
     fewest = most = sum(sizes)
-    if table and not layout.uses_variable_size_chunks():  # The last chunk need not be full.
-        fewest = most - sizes[-1] + 1
-        if compressor == _IN_LAYERS:  # Its size then follows its first point.
-            at = start + 8 + sum(length for _, length in table[:-1]) + layout.item_size()
-            fewest = most = most - sizes[-1] + struct.unpack_from("<I", content, at)[0]
+    if compressor == _IN_LAYERS:
+        fewest = most = sum(_layered_count(path, chunk, recipe) for _, chunk in chunks)
+    elif chunks and not layout.uses_variable_size_chunks():
+        fewest -= sizes[-1] - 1  # The last chunk need not be full.
     if count > most:
         raise truncated(path, f"{count:,} points")
     if count < fewest:
@@ -70,11 +76,20 @@ def _chunk_sizes(path: Path, content: bytes, start: int, recipe: bytes, count: i
     return sizes
 
 
+def _layered_count(path: Path, chunk: memoryview, recipe: bytes) -> int:
+    """After its first point, a chunk states its number of points and the length of each layer."""
+    items = struct.iter_unpack("<3H", recipe[_ITEMS_AT:])
+    layers = sum(_LAYERS.get(kind, size) for kind, size, _ in items)
+    count, *lengths = struct.unpack_from(f"<{1 + layers}I", chunk)
+    if sum(lengths) > len(chunk):
+        raise FileError(path, "has a damaged chunk of points; export or copy it again")
+    return int(count)
+
+
 def recipe_for(point_format: int, point_size: int) -> bytes:
     extra_bytes = point_size - laspy.PointFormat(point_format).size
     recipe = bytes(lazrs.LazVlr.new_for_compression(point_format, extra_bytes).record_data())
-    # An item is a type, a size and a version. lazrs calls its wave packets of formats 4 and 5 version 2,
-    # but only version 1 exists, and LASzip refuses any other.
+    # lazrs calls its wave packets of formats 4 and 5 version 2, but LASzip knows only version 1.
     return recipe.replace(struct.pack("<3H", 9, 29, 2), struct.pack("<3H", 9, 29, 1))
 
 
