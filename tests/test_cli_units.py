@@ -154,6 +154,11 @@ def test_longitude_and_latitude_lie_on_a_sphere_by_default():
         assert_allclose(pd.read_parquet("out.parquet")["delta"][centres["center"]], centres["delta"])
 
 
+def test_two_latitudes_are_no_place():
+    save_table("in.csv", "start_lat,end_lat", CLOUD[:, :2])
+    assert succeed("in.csv")["clusters"].startswith("3,")
+
+
 def test_plumeds_periods_are_used():
     angles = (np.random.default_rng(0).normal(np.pi, 0.2, (300, 1)) + np.pi) % (2 * np.pi) - np.pi
     header = "#! FIELDS time phi\n#! SET min_phi -pi\n#! SET max_phi pi"

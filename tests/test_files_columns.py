@@ -192,6 +192,8 @@ def test_cosine_prefers_a_vector_to_a_position():
     source = parquet(x=CLOUD[:, 0], y=CLOUD[:, 1], embedding=WIDE.tolist())
     assert_array_equal(chosen(source), CLOUD[:, :2])
     assert_array_equal(chosen(source, metric="cosine"), WIDE)
+    source = parquet(geo(), id=[None, *ROWS[1:]], shape=wkb(CLOUD, 1001), embedding=WIDE.tolist())
+    assert_array_equal(chosen(source, metric="cosine"), WIDE)
 
 
 @pytest.mark.parametrize(
@@ -214,12 +216,10 @@ def test_doubtful_or_damaged_vectors_are_refused(columns, message):
     [
         (geo(), wkb(CLOUD[:, :2], 1), 2),
         (geo(), wkb(CLOUD[:100], 1001, ">") + wkb(CLOUD[100:], 0x80000001), 3),
-        (geo(), wkb(CLOUD, 2001), 2),
         (geo("point"), [dict(zip("xyz", point, strict=True)) for point in CLOUD], 3),
         (None, [{"lat": y, "lon": x} for x, y, _ in CLOUD], 2),
-        (None, [f"POINT Z ({x} {y} {z})" for x, y, z in CLOUD], 3),
     ],
-    ids=["WKB", "WKB of mixed dialects", "WKB with a measure", "GeoArrow", "a struct", "WKT"],
+    ids=["WKB", "WKB of mixed dialects", "GeoArrow", "a struct"],
 )
 def test_points_are_the_position_and_convert(stated, shapes, axes):
     source = parquet(stated, intensity=COLOURS[:, 0], shape=shapes)
@@ -243,6 +243,26 @@ def test_other_geometries_are_refused_unless_columns_are_given(shapes, message):
     with pytest.raises(ValueError, match=message):
         chosen(source)
     assert chosen(source, ["area"]).tolist() == [[1.5], [2.5]]
+
+
+@pytest.mark.parametrize(
+    ("stated", "shapes"), [(geo(), wkb(CLOUD, 2001)), (None, [{"x": x, "y": y, "m": m} for x, y, m in CLOUD])]
+)
+@pytest.mark.parametrize("output", ["out.las", "out.csv"])
+def test_a_measure_is_neither_a_coordinate_nor_dropped(stated, shapes, output):
+    source = parquet(stated, shape=shapes)
+    assert_array_equal(chosen(source), CLOUD[:, :2])
+    with pytest.raises(ValueError, match="column 'shape'"):
+        files.check_output(output, source, source.coordinate_columns(None))
+
+
+def test_points_as_text(tmp_path):
+    lines = ["WKT,height", *(f"POINT Z ({x} {y} {z}),7" for x, y, z in CLOUD)]
+    (tmp_path / "in.csv").write_text("\n".join(lines))
+    assert_array_equal(chosen(files.read("in.csv")), CLOUD)
+    (tmp_path / "in.csv").write_text("\n".join([*lines, "POINT (1 2),7"]))
+    with pytest.raises(ValueError, match="data row 301, column 'WKT': is not a point like those"):
+        chosen(files.read("in.csv"))
 
 
 class Wkb(pa.ExtensionType):

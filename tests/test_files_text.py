@@ -52,6 +52,7 @@ SAME_POINTS = {
     "thousands of comments below the header": "x,y\n" + "#1\n" * 2000 + BARE,
     "PLUMED": "#! FIELDS a b\n#! SET min_a 0\n 1.5 -2\n#! FIELDS a b\n 3.25 4\n 5 6.5",
     "a category called average": "x,y,size\n1.5,-2,average\n3.25,4,big\n5,6.5,average",
+    "padded quotes": '"a", "b", "note"\n "1.5", "-2", "c, ""d"""\n"3.25", "4", "e, f"\n"5", "6.5", ""',
     "blank lines": "\n" + CLEAN.replace("\n", "\n  \n\n"),
     "title": "Survey 2024\n\n" + CLEAN,
     "title without header": "Survey of 2024\n" + BARE,
@@ -104,6 +105,7 @@ def test_variant_gives_the_same_points_and_so_does_its_output(read, text, output
         ("1 oops\n3 4 5\n6 7 8", "data row 1, '1 oops', should have 3 cells"),
         ("a,b\n1,2,3\n4,5,6", "header 'a,b' does not match"),
         ("height\n1,5\n2,5", "header 'height' does not match"),
+        ("height (m)\n1,5\n2,5", "does not match"),
         ("x,y\nm,m\n1,2\n3,4", "both 'x,y' and 'm,m' could be the header"),
         ("0,1\n1.5,2.0\n3.5,4.5", "default header of pandas"),
         ('x,y,note\n1,2,"a\n3,4,b\n5,6,c', "data row 1 opens a quote"),
@@ -119,6 +121,11 @@ def test_variant_gives_the_same_points_and_so_does_its_output(read, text, output
 def test_damaged_or_ambiguous_file_is_refused_with_the_cause(read, text, message):
     with pytest.raises(ValueError, match=rf"\A[^\n]*points\.csv: [^\n]*{message}[^\n]*\Z"):
         points(read(text))
+
+
+@pytest.mark.parametrize("text", ['"h" "name"\n1,5 "oak"\n2,25 "ash"', "# here, today\noak|1,5\nash|2,25"])
+def test_one_column_of_decimal_commas_beside_text(read, text):
+    assert points(read(text)) == [[1.5], [2.25]]
 
 
 def test_other_encodings_are_refused(tmp_path):

@@ -56,9 +56,8 @@ def remark_on(args: argparse.Namespace, sizes: HostArray, noise: int) -> str | N
     if noise >= NEARLY_ALL * points:
         return f"nearly every point is noise{too_short}"
     if sizes.max() >= NEARLY_ALL * points > 1 and args.n_clusters != 1:
-        remedy = (
-            f"a smaller {flag}, or remove what joins them, such as the ground" if flag else "a length or -k"
-        )
+        smaller = f"a smaller {flag}, or remove what joins them, such as the ground"
+        remedy = smaller if flag else "a length or -k"
         share = "all" if sizes.max() == points else "nearly all"
         return f"one cluster holds {share} the points; to split it, try {remedy}"
     return None

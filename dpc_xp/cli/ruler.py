@@ -57,7 +57,7 @@ def ruler_for(args: argparse.Namespace, layouts: list[Layout]) -> Ruler:
         return Ruler()  # It scales every column to [0, 1].
     if layout.bounds is None:
         return Ruler()
-    if sum(axis.geographic for axis in layout.axes) == 2:
+    if sorted(axis.direction for axis in layout.axes if axis.geographic) == ["x", "y"]:
         return _for_angles(args, layout)
     if not args.columns:
         _refuse_undeclared_degrees(layout)
@@ -128,19 +128,16 @@ def _for_angles(args: argparse.Namespace, layout: Layout) -> Ruler:
 def _in_metres(layout: Layout, radians: float, longitudes: HostArray, latitudes: HostArray) -> Ruler:
     """A scan covers so little of the globe that one scale for each axis is true throughout."""
     middle = float(latitudes.mean())
-    if (
-        np.ptp(longitudes) > math.pi
-        or abs(np.cos(latitudes) / math.cos(middle) - 1).max() > _TOLERATED_DISTORTION
-    ):
+    distortion = abs(np.cos(latitudes) / math.cos(middle) - 1).max()
+    if distortion > _TOLERATED_DISTORTION or np.ptp(longitudes) > math.pi:
         raise ValueError(
             f"{layout.path}: has degrees beside heights, and spans too much of the globe to be measured in "
             "metres; reproject it, or leave the heights out with --metric haversine"
         )
-    flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(middle) ** 2
-    across = _EQUATORIAL_RADIUS / math.sqrt(
-        flattening
-    )  # The radii of curvature, east to west and north to south.
-    along = across * (1 - _ECCENTRICITY_SQUARED) / flattening
+    # The ellipsoid's radii of curvature, from east to west and from north to south.
+    shrinkage = 1 - _ECCENTRICITY_SQUARED * math.sin(middle) ** 2
+    across = _EQUATORIAL_RADIUS / math.sqrt(shrinkage)
+    along = across * (1 - _ECCENTRICITY_SQUARED) / shrinkage
     metres = {"x": across * math.cos(middle) * radians, "y": along * radians}
     scales = tuple(metres.get(axis.direction) or (axis.unit or METRE).metres or 1.0 for axis in layout.axes)
     return Ruler("metre, converted from longitude and latitude", scales)
@@ -148,13 +145,8 @@ def _in_metres(layout: Layout, radians: float, longitudes: HostArray, latitudes:
 
 def _in_one_unit(layout: Layout) -> Ruler:
     """Every axis gets the unit of x, or of the first that has one."""
-    stated = {
-        name: axis.unit
-        for name, axis in sorted(
-            zip(layout.columns, layout.axes, strict=True), key=lambda pair: pair[1].direction
-        )
-        if axis.unit
-    }
+    axes = sorted(zip(layout.columns, layout.axes, strict=True), key=lambda pair: pair[1].direction)
+    stated = {name: axis.unit for name, axis in axes if axis.unit}
     if not stated:
         return Ruler("not stated in the file")
     first, unit = next(iter(stated.items()))

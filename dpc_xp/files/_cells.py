@@ -14,7 +14,6 @@ MISSING = r"(?i)^\s*(|-|\?|-?nan|na|#?n/a|null|none)\s*$"
 NUMBER = r"(?i)^\s*[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)\s*$"
 # Also 1,234.5 or (12) or a typographic minus: taking such a column for text would lose a dimension.
 MEANT_AS_NUMBER = NUMBER + "|^\\s*[-+(\u2212]?\\d[\\d.,' \u00a0\u202f]*([de][-+]\\d+)?[-)]?\\s*$"
-
 _SAMPLE_SIZE = 1000
 
 

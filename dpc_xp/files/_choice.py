@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -111,10 +110,8 @@ def _check_other_kinds(source: PointFile, names: list[str]) -> None:
         others = [name for name in names if "." not in name] or names
         raise _doubt(source, f"column {biases[0]!r} looks like a bias of PLUMED, not a coordinate", others)
     # Scans have up to ten columns: x, y, z, an intensity, a colour and a normal.
-    may_be_a_scan = (
-        3 < len(names) <= 10 and all(map(is_unnamed, names)) and len(source) >= _FEWEST_JUDGED_ROWS
-    )
-    if may_be_a_scan and _looks_like_a_scan(source.numbers(names)):
+    may_be_a_scan = 3 < len(names) <= 10 and all(map(is_unnamed, names))
+    if may_be_a_scan and len(source) >= _FEWEST_JUDGED_ROWS and _looks_like_a_scan(source.numbers(names)):
         problem = "its unnamed columns look like x, y and z followed by colours, intensities or normals"
         raise _doubt(source, problem, names[:3])
 
@@ -124,14 +121,14 @@ def _is_id(source: PointFile, name: str) -> bool:
     if not re.fullmatch(_ID_NAME, " ".join(words_of(name))):
         return False
     try:
-        return bool(_whole(_first_values(source, name)))
+        return bool(_whole(np.nan_to_num(source.first_values(name, _HEAD_ROWS))))
     except FileError:  # Ids may be missing, or hold letters.
         return True
 
 
 def _counts_rows(source: PointFile, name: str) -> bool:
     """Whether a column is a clock, or a number that each row has to itself."""
-    first, words = _first_values(source, name), " ".join(words_of(name))
+    first, words = source.first_values(name, _HEAD_ROWS), " ".join(words_of(name))
     is_timed = bool(re.fullmatch(_TIME_NAME, words))
     is_distinct = len(np.unique(first)) == len(first)
     if not (is_timed or (is_distinct and (_whole(first) or (first[1:] > first[:-1]).all()))):
@@ -161,11 +158,6 @@ def _looks_like_a_scan(table: Array) -> bool:
     )
     has_intensity = whole.all() and spread.max() > max(31, np.ptp(position, axis=0).max())
     return bool(has_colours or has_normals or has_intensity)
-
-
-def _first_values(source: PointFile, name: str) -> Array:
-    """Parsing a whole column of text only to judge it would double the time that reading takes."""
-    return replace(source, columns={name: source.columns[name][:_HEAD_ROWS]}).numbers([name])[:, 0]
 
 
 def _whole(values: Array) -> Array:

@@ -23,7 +23,7 @@ def as_cloud(
 
     # A column whose name says more than x, such as its unit, is also kept under that name.
     spent = {name for name in placed_by if name.lower() in position or name not in source.columns}
-    spent |= {name for name, vector in source.vectors.items() if spent.issuperset(vector.parts)}
+    spent |= {name for name, vector in source.vectors.items() if vector.is_whole and spent >= {*vector.parts}}
     others = {name: column for name, column in source.attributes().items() if name not in spent}
     return position, {name: _numbers(path, source, name, column) for name, column in others.items()}
 

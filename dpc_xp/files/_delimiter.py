@@ -7,10 +7,11 @@ from statistics import median_low, mode
 
 from ._cells import NUMBER
 from ._errors import FileError
-from ._lines import header_cells, is_number
+from ._lines import COMMENT, header_cells, is_number
 
+_PROSE = COMMENT + r".*\w \w"  # A comment that is no header.
 # In "1,5 2,5" the commas split as evenly as the spaces do, but they are decimal.
-_DECIMAL_COMMAS = re.compile(r"(^|[ \t;])-?\d+(,\d+[ \t;]-?\d+(,\d+)?|[ \t;]-?\d+,\d+)([ \t;].*)?$")
+_DECIMAL_COMMAS = re.compile(r"^-?\d+,\d+[ \t;|]|[ \t;|]-?\d+,\d+([ \t;|]|$)")
 
 
 def find_delimiter(path: Path, head: Sequence[str], sample: list[str]) -> str:
@@ -23,8 +24,8 @@ def find_delimiter(path: Path, head: Sequence[str], sample: list[str]) -> str:
         return median_low([sum(map(is_number, row.split(mark))) if mark in row else 0 for row in rows])
 
     def fits_a_header(mark: str) -> bool:
-        width, headers = rows[-1].count(mark) + 1, (header_cells(line, mark) for line in head)
-        return any(1 < len(names) == width and not any(map(is_number, names)) for names in headers)
+        headers = (header_cells(line, mark) for line in head if mark in line and not re.match(_PROSE, line))
+        return any(len(row) - 1 == rows[-1].count(mark) and not any(map(is_number, row)) for row in headers)
 
     def leaves_only_decimal_commas(mark: str) -> bool:
         mixed = (cell for row in rows for cell in row.split(mark) if any(other in cell for other in rivals))

@@ -20,9 +20,8 @@ def read(path: str | Path) -> PointFile:
     path = Path(path)
     if path.is_dir():
         raise FileError(path, "is a folder; give a file of points")
-    reader = _format(
-        path, _FORMATS | {"": "_text"}
-    )  # Programs such as PLUMED give their tables no extension.
+    # Programs such as PLUMED give their tables no extension.
+    reader = _format(path, _FORMATS | {"": "_text"})
     with explained(
         path, f"cannot be read as {path.suffix or 'text'}", "check that it is whole and of that format"
     ):

@@ -104,10 +104,10 @@ def _header(
     if names is None:
         if len(last) == width - 1 and first[0] == "1" and last and above[-1].startswith('"'):
             return ["", *last]  # R leaves its row numbers out of the header.
-        # One word over lines like 1,5 may head one column of decimal commas.
+        # One name, perhaps with a unit, over lines like 1,5 may head one column of decimal commas.
         one_column = delimiter == "," and width == 2 and all(map(str.isdigit, (row[1] for row in body)))
-        several_names = delimiter != " " and _filled_width(last) > 1
-        if positions_among(last) or several_names or (one_column and len("".join(last).split()) == 1):
+        one_name = one_column and re.fullmatch(r"\S+( [\[(].*)?", "".join(last))
+        if positions_among(last) or one_name or (delimiter != " " and _filled_width(last) > 1):
             problem = f"the header {delimiter.join(last)!r} does not match the rows, which have {width} cells"
             raise FileError(path, f"{problem}; name every column, or start the line with # if it is a title")
         return [""] * width

@@ -16,8 +16,8 @@ class NpyFile(PointFile):
     array: Array
 
     def _matrix(self, names: list[str]) -> Array:
-        if len(names) == self.array.shape[1] and names == list(self.columns):
-            return np.ascontiguousarray(self.array[: len(self)], float_type([self.array]))
+        if names == list(self.columns):
+            return np.ascontiguousarray(self.array, float_type([self.array]))
         return super()._matrix(names)
 
 

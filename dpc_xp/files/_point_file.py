@@ -1,7 +1,7 @@
 """What every format is read into: named columns of equal length."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,6 +24,7 @@ class Vector:
     parts: list[str]
     load: Callable[[], Array]
     axes: list[Axis] = field(default_factory=list)  # Only a point has them.
+    is_whole: bool = True  # Whether the parts are all that the column holds, so that they can replace it.
 
     @cached_property
     def matrix(self) -> Array:
@@ -40,9 +41,8 @@ class PointFile:
 
     path: Path
     columns: Mapping[str, Any]
-    periods: Mapping[str, float | None] = field(
-        default_factory=dict, kw_only=True
-    )  # As the file states them.
+    periods: Mapping[str, float | None] = field(default_factory=dict, kw_only=True)
+    """Those that the file states, by column."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -68,6 +68,10 @@ class PointFile:
             raise self.bad_cell(row, names[column], f"the value is {problem}; correct it or remove the row")
         return matrix
 
+    def first_values(self, name: str, count: int) -> Array:
+        """The start of a column as numbers, without the cost of parsing all of it."""
+        return replace(self, columns={name: self.columns[name][:count]})._values(name)
+
     def rows_in_use(self) -> Array | None:
         """A mask of the rows that the format does not mark as deleted, or None if it marks none."""
         return None
@@ -80,8 +84,8 @@ class PointFile:
         """Every `attribute`, with points as their coordinates."""
         found: dict[str, Any] = {}
         for name in self.columns:
-            if name in self.vectors and self.vectors[name].axes:
-                found |= dict(zip(self.vectors[name].parts, self.vectors[name].matrix.T, strict=True))
+            if (vector := self.vectors.get(name)) and vector.axes and vector.is_whole:
+                found |= dict(zip(vector.parts, vector.matrix.T, strict=True))
             else:
                 found[name] = self.attribute(name)
         return found

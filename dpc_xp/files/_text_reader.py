@@ -16,7 +16,6 @@ from ._errors import FileError
 from ._layout import Layout, find_layout
 from ._lines import COMMENT, ERROR_CELL, is_comment
 from ._names import distinct
-from ._point_file import PointFile
 from ._table import TableFile
 
 _HEAD_ROWS = 1000
@@ -31,7 +30,7 @@ class TextFile(TableFile):
         return _cells.typed(self.columns[name], self.decimal)
 
 
-def read(path: Path) -> PointFile:
+def read(path: Path) -> TextFile:
     lines = _without_ragged_tabs(_read_lines(path))
     head = np.searchsorted(np.cumsum(~matches(lines, COMMENT + r"|^\s*$")), _HEAD_ROWS)
     layout = find_layout(path, lines[: head + 1].to_pylist())
@@ -102,6 +101,8 @@ def _parse(path: Path, lines: Any, layout: Layout) -> Any:
         return "error"
 
     text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))
+    if matches(lines, f'(^|[{layout.delimiter}]) +"').any():  # Arrow takes quotes after padding for text.
+        text = pc.replace_substring_regex(text, rf'(?m)(?:(^|[{layout.delimiter}]) +)?("[^"]*")', r"\1\2")
     keys = [str(column) for column in range(len(layout.names))]
     try:
         table = pyarrow.csv.read_csv(
@@ -116,9 +117,8 @@ def _parse(path: Path, lines: Any, layout: Layout) -> Any:
     except pa.ArrowInvalid as error:
         if not uneven:
             raise
-        row = uneven[0]
-        where = f"data row {row.number - len(skipped)}, {row.text[:80]!r},"
-        problem = f"should have {row.expected_columns} cells like the others, not {row.actual_columns}"
+        where = f"data row {uneven[0].number - len(skipped)}, {uneven[0].text[:80]!r},"
+        problem = f"should have {len(keys)} cells like the others, not {uneven[0].actual_columns}"
         raise FileError(path, f"{where} {problem}; correct it or remove the row") from error
     if len(table) + len(skipped) < len(lines):
         _check_quotes(path, table, lines, layout.delimiter)

@@ -15,6 +15,7 @@ _WKT_POINT = r"(?i)^\s*POINT\s*Z?\s*\(\s*(?P<x>\S+)\s+(?P<y>[^\s)]+)\s*(?P<z>[^\
 # WKB's codes for a point, as ISO and PostGIS write them, and its dimensions. A measure (M) is none.
 _WKB_POINTS = {1: 2, 1001: 3, 2001: 2, 3001: 3, 0x80000001: 3, 0x40000001: 2, 0xC0000001: 3}
 _WKB_HEAD = 5  # Bytes: the byte order, then the code.
+_UNLIKE = "is not a point like those before it; remove the row, or choose other --columns"
 
 
 def is_number(kind: Any) -> bool:
@@ -42,21 +43,26 @@ def geometry_in(source: PointFile, name: str, axis: Callable[[str], Axis]) -> Ve
     """A column that the file declares a geometry. If it holds other shapes than points, loading it fails."""
     column = source.columns[name]
     if (vector := vector_in(source, name)) is not None:
-        return _point(name, len(vector.parts), vector.load, axis)
+        return _point(name, len(vector.parts), vector.load, vector.is_whole and len(vector.parts) <= 3, axis)
     is_wkb = pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)
     first = (column.drop_null()[:1].to_pylist() or [b""])[0] if is_wkb else b""
     dimensions = _WKB_POINTS.get(
         int.from_bytes(first[1:_WKB_HEAD], "little" if first[:1] == b"\1" else "big")
     )
     if dimensions is None:
-        return _point(name, 2, partial(_refuse_shapes, source, name))
-    return _point(name, dimensions, partial(_wkb_points, source, name, len(first), dimensions), axis)
+        return _point(name, 2, partial(_refuse_shapes, source, name), is_whole=False)
+    load = partial(_wkb_points, source, name, len(first), dimensions)
+    return _point(name, dimensions, load, len(first) == _WKB_HEAD + 8 * dimensions, axis)
 
 
-def _point(name: str, size: int, load: Callable[[], Array], axis: Callable[[str], Axis] = Axis) -> Vector:
+def _point(
+    name: str, size: int, load: Callable[[], Array], is_whole: bool, axis: Callable[[str], Axis] = Axis
+) -> Vector:
     directions = "xyz"[:size]
     parts = [f"{name}.{direction}" for direction in directions]
-    return Vector(parts, lambda: load()[:, : len(parts)], [axis(direction) for direction in directions])
+    return Vector(
+        parts, lambda: load()[:, : len(parts)], [axis(direction) for direction in directions], is_whole
+    )
 
 
 def _is_list(kind: Any) -> bool:
@@ -72,7 +78,8 @@ def _struct(column: Any, name: str) -> Vector | None:
     def load() -> Array:
         return np.column_stack([as_floats(pc.struct_field(column, [field])) for field in fields.values()])
 
-    return _point(name, len(fields), load, lambda direction: axis_of(fields[direction]))
+    is_whole = len(fields) == column.type.num_fields
+    return _point(name, len(fields), load, is_whole, lambda direction: axis_of(fields[direction]))
 
 
 def _list(source: PointFile, name: str) -> Vector | None:
@@ -105,10 +112,13 @@ def _wkt(source: PointFile, name: str) -> Vector | None:
     directions = [direction for direction in "xyz" if first[direction]]
 
     def load() -> Array:
-        cells = (pc.struct_field(points, direction) for direction in directions)
-        return np.column_stack([as_floats(pc.if_else(pc.equal(cell, ""), None, cell)) for cell in cells])
+        has_z = pc.not_equal(pc.struct_field(points, "z"), "")
+        fits = np.asarray(pc.equal(has_z, "z" in directions).fill_null(False))
+        if not fits.all():
+            raise source.bad_cell(int(fits.argmin()), name, _UNLIKE)
+        return np.column_stack([as_floats(pc.struct_field(points, direction)) for direction in directions])
 
-    return _point(name, len(directions), load)
+    return _point(name, len(directions), load, is_whole=False)  # Later rows may be other shapes.
 
 
 def _wkb_points(source: PointFile, name: str, length: int, dimensions: int) -> Array:
@@ -128,8 +138,7 @@ def _wkb_points(source: PointFile, name: str, length: int, dimensions: int) -> A
         codes = [code for code, size in _WKB_POINTS.items() if size == dimensions]
         fits = np.isin(unpacked(1, 1, "u4")[:, 0], codes)
     if not fits.all():
-        problem = "is not a point like those before it; remove the row, or choose other --columns"
-        raise source.bad_cell(int(present[fits.argmin()]), name, problem)
+        raise source.bad_cell(int(present[fits.argmin()]), name, _UNLIKE)
     points = np.full((len(column), dimensions), np.nan)
     points[present] = unpacked(_WKB_HEAD, dimensions, "f8")
     return points
