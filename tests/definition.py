@@ -48,9 +48,10 @@ def define(
 ):
     """Return the points, their distances, dc and ρ."""
     row_weight = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-    copies = {}
+    copies, period = {}, [length or np.inf for length in np.broadcast_to(space.get("period"), X.shape[1])]
+    places = np.where(np.isfinite(period), X % period, X)
     for row in np.flatnonzero(row_weight > 0):
-        copies.setdefault(tuple(X[row]), []).append(row)
+        copies.setdefault(tuple(places[row]), []).append(row)
     groups = sorted(
         (rows[0] if rho is None else rows[np.argmax(rho[rows])], rows) for rows in copies.values()
     )
