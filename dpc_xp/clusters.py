@@ -1,9 +1,11 @@
 """What a cut returns."""
 
+import copy
 import math
 from functools import cached_property
+from typing import Self
 
-from .arrays import Array, full, namespace
+from .arrays import Array, asarray, full, namespace, scatter
 from .fitted import Fitted, on_own_device
 from .methods import halo, labels
 from .methods.density import Density
@@ -21,6 +23,8 @@ class Clusters:
 
     def __init__(self, fitted: Fitted, partition: Partition) -> None:
         self._fitted, self._partition = fitted, partition
+        self._whole = partition
+        """With the noise still in its clusters."""
 
     @cached_property
     @on_own_device
@@ -57,6 +61,16 @@ class Clusters:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._partition.centers.shape[0]:,} clusters>"
+
+    def _without(self, noise: Array) -> Self:
+        """Return these clusters with label −1 for the marked points, which sizes and summaries then leave out."""
+        whole, clusters = self._whole, copy.copy(self)
+        for name in "labels", "centers", "sizes":
+            vars(clusters).pop(name, None)
+        label = namespace(noise).where(noise, asarray(-1, whole.label), whole.label)
+        sizes = labels.rows_by_label(self._fitted.points, label, whole.centers.shape[0])
+        clusters._partition = Partition(label, whole.centers, sizes)
+        return clusters
 
     @property
     def _label_in_cloud(self) -> Array:
@@ -98,14 +112,24 @@ class PeakClusters(Clusters):
     def _crossing(self) -> Array:
         fitted = self._fitted
         return halo.crossing_density(
-            fitted.points, fitted.peaks, self._density, self._partition.label, self._n_neighbors
+            fitted.points, fitted.peaks, self._density, self._whole.label, self._n_neighbors
         )
 
     def _noise(self, kind: str) -> Array:
         peaks, cut = self._fitted.peaks, self._cut
         if kind == "halo":
-            label, count = self._partition.label, self._partition.centers.shape[0]
+            label, count = self._whole.label, self._whole.centers.shape[0]
             return halo.halo(peaks.rho, label, halo.border_levels(self._crossing, label, count))
         if cut.min_rho is None or cut.min_delta is None:
             return full(peaks.rho.shape, False, peaks.rho, namespace(peaks.rho).bool)
         return labels.outliers(peaks, cut.min_rho, cut.min_delta)
+
+    def _without_noise(self, kind: str) -> tuple[Self, float]:
+        """Also return the distance from the nearest point beyond which a new one would be noise."""
+        clusters, fitted = self._without(self._noise(kind)), self._fitted
+        if kind == "outliers" and self._cut.min_delta is not None:
+            return clusters, float(self._cut.min_delta)
+        peaks, centers = fitted.peaks, self._whole.centers
+        followers = scatter("set", namespace(centers).asarray(peaks.delta, copy=True), centers, full(centers.shape, 0, peaks.delta))
+        extremes = halo.extremes_of_cores(fitted.points.weight, peaks.rho, followers, clusters._partition.label >= 0)
+        return clusters, halo.reach_of_cores(self._density.kind[0], self._density.dc[0], *extremes)

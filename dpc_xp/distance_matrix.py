@@ -70,8 +70,8 @@ def read_matrix(D: Array, workers: Workers) -> Precomputed:
     return metric
 
 
-def nearest_given(X: Array, metric: Precomputed, rows: Array, delta: Array, workers: Workers) -> Array:
-    """Return the place among `rows`, the points densest first with their δ, of the nearest to each new row."""
+def nearest_given(X: Array, metric: Precomputed, rows: Array, delta: Array, workers: Workers) -> tuple[Array, Array]:
+    """Return the distance to the nearest of `rows`, the points densest first with their δ, and its place."""
     xp, real = namespace(X), widest("float", X)
     _check_sign(inputs.finite_range("X", X, tuple(X.shape[:1]))[0], metric)
     is_isolated, places = delta > metric.between_copies, arange(rows.shape[0], rows)
@@ -81,15 +81,15 @@ def nearest_given(X: Array, metric: Precomputed, rows: Array, delta: Array, work
         at_zero = distances <= 0
         place = xp.argmin(xp.where(at_zero, asarray(0, distances), distances), axis=1)
         # A further point at distance 0 is less dense than that one, and so at least its own δ from it.
-        return [place, xp.any(at_zero & is_isolated & (places > place[:, None]), axis=1)]
+        return [xp.min(distances, axis=1), place, xp.any(at_zero & is_isolated & (places > place[:, None]), axis=1)]
 
-    place, contradicts = workers.in_slices(nearest, X.shape[0], workers.slice_length(X.shape[0], metric.size))
+    distance, place, contradicts = workers.in_slices(nearest, X.shape[0], workers.slice_length(X.shape[0], metric.size))
     if bool(xp.any(contradicts)):
         raise ValueError(
             f"Row {int(indices_of(contradicts)[0])} of X is at distance 0 from fitted rows that are far apart; "
             "if 0 stands for an unknown distance, give the true one or a large one."
         )
-    return place
+    return distance, place
 
 
 def _count_rows(shape: tuple[int, ...]) -> int:

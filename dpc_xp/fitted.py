@@ -39,6 +39,8 @@ class Fitted:
     peaks: Peaks
     origin: Origin
     options: SearchOptions
+    finer: "Fitted | None" = None
+    """If near-copies have been merged, the fit from before."""
 
     def __post_init__(self) -> None:
         # Rows of weight 0 are placed by reading X, which the user may overwrite once the call has returned.
@@ -91,8 +93,8 @@ class Fitted:
         height = (peaks.rho - peaks.base)[host[followers]]
         return self._shaped(scatter("set", peaks.gamma[host], followers, gamma_of(height, distance)))
 
-    def nearest_points(self, X: Any, caller: str) -> Array:
-        """Return the nearest point to each new row; among equally near ones, the densest."""
+    def nearest_points(self, X: Any, caller: str) -> tuple[Array, Array]:
+        """Return the nearest point to each new row, among equally near ones the densest; and its distance."""
         metric, known, order = self.points.metric, self.points.rows.X, self.peaks.order
         X = as_distances(X) if isinstance(metric, Precomputed) else inputs.as_floats("X", X)
         if not self.origin.holds(X):
@@ -106,9 +108,11 @@ class Fitted:
         X = move(X, known)
         if isinstance(metric, Precomputed):
             rows, delta = self.points.row[order], self.peaks.delta[order]
-            return order[nearest_given(X, metric, rows, delta, self.points.workers)]
+            distance, rank = nearest_given(X, metric, rows, delta, self.points.workers)
+            return order[rank], distance
         inputs.check_coordinates(X, self.options.metric, (X.shape[0],))
-        return order[self.points.search.nearest_to(metric.embed_new(X), self.peaks.rank)[1]]
+        length, rank = self.points.search.nearest_to(metric.embed_new(X), self.peaks.rank)
+        return order[rank], metric.distance(length)
 
     @cached_property
     def _hosts(self) -> tuple[Array, Array, Array]:
@@ -118,7 +122,11 @@ class Fitted:
         if host.shape[0] == points.size:
             return host, host[:0], delta[:0]
         distance, weightless = full(host.shape, 0, delta), indices_of(host < 0)
-        if weightless.shape[0]:
+        if self.finer is not None:
+            finer_host, followers, finer_distance = self.finer._hosts
+            host = host[self.finer.points.row[finer_host]]
+            distance = scatter("set", distance, followers, finer_distance)
+        elif weightless.shape[0]:
             coordinates = points.rows.coordinates(points.metric, weightless)
             length, rank = points.search.nearest_to(coordinates, self.peaks.rank)
             host = scatter("set", xp.asarray(host, copy=True), weightless, self.peaks.order[rank])

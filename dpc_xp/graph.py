@@ -196,7 +196,7 @@ class DecisionGraph:
             check_enough_points(options.n_clusters, int(points.clouds.sizes.min()))
             chosen = choose.by_count(points, peaks, int(options.n_clusters))
         elif options.min_rho is not None or options.min_delta is not None:
-            chosen = choose.by_thresholds(points, peaks, options.min_rho, options.min_delta)
+            chosen = choose.by_thresholds(points, peaks, options.min_rho, options.min_delta, self._density.kind)
         else:
             chosen = automatic_centers(points, peaks, self._density)
         chosen = choose.by_gamma(points, peaks, chosen)

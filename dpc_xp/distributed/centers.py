@@ -4,25 +4,27 @@ Every choice is one table of points, which stays with the workers: there may be 
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, HostArray, arange, asarray, full, namespace, to_host
-from ..methods import automatic
+from ..methods.automatic import shortlist
+from ..methods.automatic.choice import Survey
+from ..methods.automatic.choice import choose as choose_heads
 from ..methods import centers as choose
 from ..methods.clouds import Clouds
-from ..methods.forest import subtree_totals
 from .cloud import Cloud
 from .density import sample_of
 from .forest import Forest
 from .links import Root, count_denser
-from .routes import Lookup, Route, picks_by_id, slot_of
+from .routes import Lookup, Route, part_of, picks_by_id, slot_of
 from .space import peaks_of, ranked
 from .tables import Table, by_row, join, only, patch, select, size_of
 from .tasks import Task, Tasks, beside, combine, each, fetch, keep, keep_items, once
 
 COLUMNS = "id", "row", "rho", "delta", "parent"
+MEASURES = shortlist.Sample._fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,11 @@ class Peaks:
         best = each(_by_count, self.parts, count=count, base=self.base)
         return combine(_by_count_among, best, count=count, base=self.base)
 
-    def by_thresholds(self, min_rho: float | None, min_delta: float | None) -> Task:
+    def by_thresholds(self, min_rho: float | None, min_delta: float | None, kind: HostArray) -> Task:
         chosen = keep(each(_above, self.parts, min_rho=min_rho, min_delta=min_delta))
         if not any(fetch(each(size_of, chosen))):
-            raise choose.no_centre(min_rho, min_delta, *(extremes(self.parts, x) for x in ("rho", "delta")))
+            rho, delta = (extremes(self.parts, name) for name in ("rho", "delta"))
+            raise choose.no_centre(min_rho, min_delta, rho, delta, kind)
         return once(join, chosen)
 
     def by_ids(self, ids: Task) -> Task:
@@ -52,18 +55,26 @@ class Peaks:
         return Lookup([ids], "id", self.cloud.n_parts).read(self.parts, *COLUMNS)[0]
 
     def automatically(self, kind: HostArray) -> Task:
+        """The choice itself is made on the client, from tables of a bounded size."""
         n, root = np.array([self.cloud.size]), self.root
-        length, tops = automatic.shortlist_length(n), (root.rho - self.base, root.delta)
-        scored = each(_score, self.parts, base=self.base, tops=tops, kind=kind, length=length, n=n)
-        heights, best, samples = keep_items(scored, 3)
+        length, tops = shortlist.shortlist_length(n), (root.rho - self.base, root.delta)
+        described = {"base": self.base, "tops": tops, "kind": kind, "metric": self.cloud.space.metric.kind}
+        logs, best, samples = keep_items(each(_score, self.parts, **described, length=length, n=n), 3)
         (listed,) = keep([combine(_shortlist, best, length=length)])
+        (ids,) = keep([once(_with_root, listed, root=root)])
+        head_of, parts = self.number(ids), beside(self.parts, logs)
 
-        (heads,) = keep([once(_with_root, listed, root=root)])
-        head_of = self.number(heads)
+        heads = Lookup([ids], "id", self.cloud.n_parts).read(parts, "rho", "row", *MEASURES)[0]
         above = Lookup([listed], "parent", self.cloud.n_parts).read(head_of, "label")[0]
-        counts = combine(_add, each(_count, beside(self.parts, heights, head_of), listed=listed))
-        chosen = once(_choose, heads, listed, above, counts, samples, n=n, dimensions=self.cloud.X.shape[1])
-        return self.by_ids(keep([chosen])[0])
+        denser = combine(sum, each(count_denser, self.parts, asking=heads))
+        found, sample = fetch([once(_heads, heads, above, denser), once(_sample, samples)])
+
+        def add_up(scales: shortlist.Scales) -> shortlist.Totals:
+            totals = each(_totals, beside(parts, head_of), range(len(parts)), heads=ids, scales=list(scales))
+            return shortlist.Totals(*fetch([combine(sum, totals)])[0])
+
+        chosen = choose_heads(Survey.of(shortlist.Heads(*found), shortlist.Sample(*sample), add_up), self.cloud.has_weight)
+        return self.by_ids(keep([once(_marked, ids, chosen=chosen)])[0])
 
     def by_gamma(self, chosen: Task) -> Task:
         return keep([once(_by_gamma, chosen, base=self.base)])[0]
@@ -123,22 +134,17 @@ def _mark(links: Table, inbox: list[Table]) -> Table:
 
 
 def _score(
-    part: Table,
-    base: float,
-    tops: tuple[HostArray, HostArray],
-    kind: HostArray,
-    length: HostArray,
-    n: HostArray,
+    part: Table, base: float, tops: tuple[HostArray, HostArray], kind: HostArray, metric: int, length: HostArray, n: HostArray
 ) -> list[Table]:
-    score, height = automatic.scores(_one_cloud(part), peaks_of(part, base), *tops, kind)
-    table = only(part, *COLUMNS, "rank") | {"score": score, "height": height}
-    sample = sample_of(table, automatic.BACKGROUND_POINTS / n, "score", "height")
-    return [{"height": height}, _shortlist([table], length), sample]
+    *logs, score = shortlist.on_log_scales(_one_cloud(part), peaks_of(part, base), *tops, kind, metric)
+    measures = dict(zip(MEASURES, [*logs, part.get("weight", namespace(score).ones_like(score))], strict=True))
+    table = only(part, *COLUMNS, "rank") | measures | {"score": score}
+    return [measures, _shortlist([table], length), sample_of(table, shortlist.SAMPLE / n, *MEASURES)]
 
 
 def _shortlist(tables: list[Table], length: HostArray) -> Table:
     table = join(tables)
-    listed = automatic.shortlisted(_one_cloud(table), table["score"], ranked(table)[1], length)
+    listed = shortlist.shortlisted(_one_cloud(table), table["score"], ranked(table)[1], length)
     return select(only(table, *COLUMNS, "score"), listed)
 
 
@@ -146,29 +152,21 @@ def _with_root(listed: Table, root: Root) -> Table:
     return join([only(listed, "id"), {"id": asarray(root.id, listed["id"])}])
 
 
-def _count(part: Table, listed: Table) -> list[Array]:
-    """Return this part's share of the points under each head, and of those denser than each listed one."""
-    followers = automatic.followers_by_head(part["label"], part["height"], size_of(listed) + 1)
-    return [to_host(x).astype(np.int64) for x in (followers, count_denser(part, listed))]
+def _heads(heads: Table, above: Table, denser: Array) -> list[HostArray]:
+    parent = np.append(to_host(above["label"]), -1)
+    return [np.zeros_like(parent), parent, *(to_host(heads[name]) for name in MEASURES), to_host(denser)]
 
 
-def _add(counts: list[list[Any]]) -> list[Any]:
-    return [sum(terms) for terms in zip(*counts, strict=True)]
+def _sample(samples: list[Table]) -> list[HostArray]:
+    sample = by_row(join(samples))
+    return [to_host(sample[name])[None, :] for name in MEASURES]
 
 
-def _choose(
-    heads: Table,
-    listed: Table,
-    above: Table,
-    counts: list[HostArray],
-    samples: list[Table],
-    n: HostArray,
-    dimensions: int,
-) -> Table:
-    (followers, denser), sample = counts, by_row(join(samples))
-    sizes = subtree_totals(np.append(to_host(above["label"]), -1), followers)[:-1]
-    owners = _one_cloud(listed)
-    shortlist = automatic.Shortlist(*(owners.table(x, 0) for x in (listed["score"], sizes, denser)))
-    background = automatic.Background(*(_one_cloud(sample).table(sample[x], 0) for x in ("score", "height")))
-    chosen = np.append(automatic.choose(shortlist, background, n, dimensions), True)
-    return select(heads, asarray(np.flatnonzero(chosen), heads["id"]))
+def _totals(part: Table, number: int, heads: Table, scales: list[HostArray]) -> HostArray:
+    own = slot_of(heads["id"][part_of(heads["id"]) == number])
+    measures = (part[name] for name in MEASURES)
+    return np.array(shortlist.totals_by_head(_one_cloud(part), part["label"], own, size_of(heads), *measures, shortlist.Scales(*scales)))
+
+
+def _marked(table: Table, chosen: HostArray) -> Table:
+    return select(table, asarray(np.flatnonzero(chosen), table["id"]))

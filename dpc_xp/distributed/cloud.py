@@ -44,7 +44,7 @@ class Cloud:
                 f"X has {X.shape[1]} columns, but with over {MOST_COLUMNS} a part's edge is nearly "
                 "everything, so Dask cannot share the work out; reduce the dimensions, or pass X.compute()."
             )
-        self.has_rho = rho is not None
+        self.has_rho, self.has_weight = rho is not None, sample_weight is not None
         rows, figures = chunks.read(X, options.metric, sample_weight, rho)
         weightless = sum(chunk.weightless for chunk in figures if chunk)
         # Dask runs a task on each core, and has its own dashboard.

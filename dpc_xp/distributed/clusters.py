@@ -1,8 +1,10 @@
 """What a cut of a Dask array's decision graph returns."""
 
+import copy
 import math
 from functools import cached_property, partial, reduce
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -29,12 +31,11 @@ class DaskClusters(PeakClusters):
     def __init__(self, graph: "DaskDecisionGraph", centers: Task, cut: CutOptions) -> None:
         self._graph, self._cut = graph, cut
         numbered, (count,) = graph._peaks.number(centers), fetch([once(size_of, centers)])
-        sizes = combine(
-            _total, each(_sizes, beside(graph._parts, numbered), count=count, space=graph._cloud.space)
-        )
+        sizes = self._sizes(numbered, count)
         (kept,) = keep([once(_without_small, centers, sizes, min_size=cut.min_cluster_size)])
         self._kept, (self._count,) = kept, fetch([once(lambda kept: kept.sizes.shape[0], kept)])
         self._labels = numbered if self._count == count else keep(each(_renumber, numbered, kept=kept))
+        self._whole_labels = self._labels
 
     @cached_property
     def labels(self) -> Array:
@@ -70,7 +71,7 @@ class DaskClusters(PeakClusters):
     @cached_property
     def _crossing(self) -> Tasks:
         graph, cloud = self._graph, self._graph._cloud
-        parts, k = beside(graph._parts, self._labels), cloud.usable(graph._n_neighbors)
+        parts, k = beside(graph._parts, self._whole_labels), cloud.usable(graph._n_neighbors)
         method = partial(_crossing, kind=graph._kind, dc=graph._dc, k=k, space=cloud.space)
         if graph.dc is None:
             return with_neighbours(cloud, parts, k, method)
@@ -79,16 +80,28 @@ class DaskClusters(PeakClusters):
     def _noise(self, kind: str) -> Tasks:
         peaks, cut = self._graph._peaks, self._cut
         if kind == "halo":
-            levels = combine(_highest, each(_levels, self._labels, self._crossing, count=self._count))
-            return keep(each(_halo, beside(self._graph._parts, self._labels), levels=levels))
+            levels = combine(_highest, each(_levels, self._whole_labels, self._crossing, count=self._count))
+            return keep(each(_halo, beside(self._graph._parts, self._whole_labels), levels=levels))
         if cut.min_rho is None or cut.min_delta is None:
             return each(_no_noise, self._labels)
         marks = each(_strays, peaks.parts, min_rho=cut.min_rho, min_delta=cut.min_delta)
         return each(_marked_as_noise, peaks.forest.inherit(marks))
 
-    def _labels_without(self, noise: str | None) -> Tasks:
-        """Return the points' labels, with −1 for one kind of noise."""
-        return self._labels if noise is None else keep(each(_drop, self._labels, self._noise(noise)))
+    def _without_noise(self, kind: str) -> tuple[Self, float]:
+        graph, clusters = self._graph, copy.copy(self)
+        for name in "labels", "sizes":
+            vars(clusters).pop(name, None)
+        clusters._labels = keep(each(_drop, self._labels, self._noise(kind)))
+        (clusters._kept,) = keep([once(replace, self._kept, sizes=self._sizes(clusters._labels, self._count))])
+        if kind == "outliers" and self._cut.min_delta is not None:
+            return clusters, float(self._cut.min_delta)
+        parts = beside(graph._peaks.parts, clusters._labels)
+        extremes = np.max(fetch(each(_extremes, parts, kept=self._kept, space=graph._cloud.space)), axis=0)
+        return clusters, halo.reach_of_cores(graph._kind[0], graph._dc[0], *extremes)
+
+    def _sizes(self, labelled: Tasks, count: int) -> Task:
+        graph = self._graph
+        return combine(sum, each(_sizes, beside(graph._parts, labelled), count=count, space=graph._cloud.space))
 
     def _per_cluster(self, name: str) -> Array:
         return chunks.as_dask(
@@ -100,8 +113,10 @@ def _sizes(part: Table, count: int, space: Space) -> Array:
     return labels.rows_by_label(space.points(part), part["label"], count)
 
 
-def _total(sizes: list[Array]) -> Array:
-    return sum(sizes)
+def _extremes(part: Table, kept: labels.Partition, space: Space) -> HostArray:
+    xp = namespace(part["row"])
+    delta = xp.where(xp.isin(part["row"], kept.centers), 0, part["delta"])
+    return halo.extremes_of_cores(space.points(part).weight, part["rho"], delta, part["label"] >= 0)
 
 
 def _without_small(centers: Table, sizes: Array, min_size: int) -> labels.Partition:

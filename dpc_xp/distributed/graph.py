@@ -92,7 +92,7 @@ class DaskDecisionGraph(DecisionGraph):
             check_enough_points(options.n_clusters, self._cloud.size)
             chosen = peaks.by_count(int(options.n_clusters))
         elif options.min_rho is not None or options.min_delta is not None:
-            chosen = peaks.by_thresholds(options.min_rho, options.min_delta)
+            chosen = peaks.by_thresholds(options.min_rho, options.min_delta, self._kind)
         else:
             chosen = peaks.automatically(self._kind)
         return DaskClusters(self, peaks.by_gamma(chosen), options)
@@ -108,7 +108,7 @@ class DaskDecisionGraph(DecisionGraph):
         choose.check_roots(ids, root.id, root.row)
         return once(lambda like: {"id": asarray(ids, like["id"])}, self._rows.hosts[0])
 
-    def _predict(self, X: Any, labels: Tasks, caller: str) -> Array:
+    def _predict(self, X: Any, labels: Tasks, reach: float, caller: str) -> Array:
         cloud = self._cloud
         if not inputs.is_dask(X):
             raise ValueError(
@@ -118,9 +118,7 @@ class DaskDecisionGraph(DecisionGraph):
         X = chunks.as_rows(X)
         inputs.check_columns(X, cloud.X.shape[1], caller)
         rows = each(_embed, chunks.read(X, cloud.space.options.metric)[0], space=cloud.space)
-        return Rows(X, nearest_points(cloud, self._parts, rows), cloud.n_parts).per_row(
-            labels, "label", np.int64
-        )
+        return Rows(X, nearest_points(cloud, self._parts, rows), cloud.n_parts).labels_within(labels, reach)
 
 
 def _ids_at(hosts: Table, weightless: Table | None, start: int, rows: HostArray) -> HostArray:

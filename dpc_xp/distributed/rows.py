@@ -6,6 +6,7 @@ import dask.array as da
 from joblib import wrap_non_picklable_objects
 
 from ..arrays import Array, DType, arange, full, namespace
+from ..methods.labels import within_reach
 from . import chunks
 from .cloud import Cloud
 from .links import nearest_points
@@ -35,6 +36,11 @@ class Rows:
         values = [item(host, name) for host in self._lookup.read(parts, name)]
         return chunks.as_dask(values, self.X.chunks[0], self.X, dtype)
 
+    def labels_within(self, parts: Tasks, reach: float) -> da.Array:
+        """Give each row its host's "label", or −1 if that is too far away."""
+        labels = each(_within_reach, self._lookup.read(parts, "label"), self.hosts, reach=reach)
+        return chunks.as_dask(labels, self.X.chunks[0], self.X, "int64")
+
     def from_links(
         self, parts: Tasks, column: Callable[[Table], Array], dtype: DType, *names: str
     ) -> da.Array:
@@ -42,6 +48,10 @@ class Rows:
         hosts = beside(self.hosts, self._lookup.read(parts, "row", *names))
         values = each(_from_links, hosts, chunks.starts_of(self.X), column=wrap_non_picklable_objects(column))
         return chunks.as_dask(values, self.X.chunks[0], self.X, dtype)
+
+
+def _within_reach(labelled: Table, hosts: Table, reach: float) -> Array:
+    return within_reach(labelled["label"], hosts["distance"], reach)
 
 
 def _interleave(hosts: Table, weightless: Table, nearest: Table) -> Table:

@@ -1,11 +1,12 @@
 """Peak merging as a scikit-learn estimator."""
 
+import math
 from typing import Any, Self
 
 from ..arrays.devices import on_device_of
 from ..fitted import Fitted
+from ..geometry.elementwise import minimum
 from ..methods.adaptive.landscape import survey
-from ..methods.adaptive.refine import is_noise
 from ..options import EngineName, MetricName, Period, check_choice, check_count
 from ..tree import MergeTree, check_cut
 from .base import PeaksEstimator
@@ -89,8 +90,13 @@ class AdaptiveDensityPeaks(PeaksEstimator):
             points, origin = self._prepare(X, sample_weight)
             land = survey(points, self.n_neighbors)
             fitted = Fitted(points, land.peaks, origin, self._search_options())
-            tree = MergeTree(fitted, land, int(self.min_cluster_size))
+            tree = MergeTree(fitted, land, self.n_neighbors, int(self.min_cluster_size))
             clusters = tree.cut(self.n_clusters, max_gap=self.max_gap)
-            self._keep(X, clusters, is_noise(land, clusters._partition) if self.noise else None)
-            self.tree_, self.rho_, self.delta_ = tree, fitted.per_row(land.peaks.rho), fitted.delta()
+            reach = math.inf if self.max_gap is None else float(self.max_gap)
+            if self.noise:
+                clusters, room = clusters._without_noise()
+                reach = minimum(room, reach)
+            self._keep(X, clusters, reach)
+            fitted = clusters._fitted
+            self.tree_, self.rho_, self.delta_ = tree, fitted.per_row(fitted.peaks.rho), fitted.delta()
         return self

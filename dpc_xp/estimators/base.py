@@ -1,15 +1,16 @@
 """What the estimators share: scikit-learn's conventions, on arrays that stay where they are."""
 
-from dataclasses import replace
+import math
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Array, asarray, namespace, take
+from ..arrays import Array, take
 from ..arrays.devices import Origin, on_device_of
 from ..clusters import Clusters
 from ..geometry.metrics import Precomputed
+from ..methods.labels import within_reach
 from ..methods.points import Points
 from ..options import SearchOptions, check_enough_points
 from ..prepare import prepare
@@ -17,8 +18,9 @@ from ..prepare import prepare
 
 class PeaksEstimator(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
-        """Give each row the label of the nearest fitted point.
+        """Give each row the label of the nearest fitted point, or −1 if the fit's own rule would not take it in.
 
+        That is a row beyond `max_gap` or, with `noise` set, one so far out that it is as sparse as noise.
         `X` must be of the library and device that `fit` was given. With `metric="precomputed"`, it holds
         the distances from the new rows to the fitted ones.
         """
@@ -27,8 +29,9 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") or hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
         with on_device_of(fitted.points.row):
-            nearest = fitted.nearest_points(X, f"{type(self).__name__}.predict")
-            return fitted.origin.give(self._labelled.label[nearest])
+            nearest, distance = fitted.nearest_points(X, f"{type(self).__name__}.predict")
+            reach = self._reach if isinstance(self._reach, float) else self._reach[nearest]
+            return fitted.origin.give(within_reach(self.clusters_._partition.label[nearest], distance, reach))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
@@ -51,19 +54,17 @@ class PeaksEstimator(ClusterMixin, BaseEstimator):
         check_enough_points(self.n_clusters, points.size)
         return points, origin
 
-    def _keep(self, X: Any, clusters: Clusters, noise: Array | None = None) -> None:
-        """Set the fitted attributes. `noise` marks the points that get label −1."""
-        fitted, label, centers = clusters._fitted, clusters._partition.label, clusters._partition.centers
+    def _keep(self, X: Any, clusters: Clusters, reach: Array | float = math.inf) -> None:
+        """Set the fitted attributes. `predict` refuses rows beyond `reach`, which may be one distance a point."""
+        fitted, centers, self._reach = clusters._fitted, clusters._partition.centers, reach
         points, metric = fitted.points, fitted.points.metric
         # scikit-learn's own check of the array would move it to NumPy.
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = metric.size if isinstance(metric, Precomputed) else points.rows.X.shape[1]
-        label = label if noise is None else namespace(label).where(noise, asarray(-1, label), label)
-        self._labelled = replace(clusters._partition, label=label)
         self.clusters_, self.engine_ = clusters, points.search.engine.name
         self.n_clusters_ = centers.shape[0]
         self.center_indices_ = clusters.centers
         self.cluster_centers_ = None
         if not isinstance(metric, Precomputed):
             self.cluster_centers_ = fitted.origin.give(take(points.rows.X, points.row[centers], axis=0))
-        self.labels_ = clusters.labels if noise is None else fitted.per_row(label)
+        self.labels_ = clusters.labels

@@ -1,5 +1,7 @@
 """Density Peaks as in the paper, as a scikit-learn estimator."""
 
+import math
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -94,6 +96,8 @@ class DensityPeaks(PeaksEstimator):
         """Cluster the rows of `X`. See `decision_graph` for `sample_weight` and `rho`; `y` is ignored."""
         density = DensityOptions(self.density, self.dc, self.neighbor_fraction, self.n_neighbors)
         density.check_given(rho)
+        if self.min_rho is not None and self.density == "auto" and rho is None:
+            density = replace(density, density="gaussian")  # A threshold must mean the same at every size.
         cut = CutOptions(self.n_clusters, self.min_rho, self.min_delta, self.min_cluster_size)
         check_choice("noise", self.noise, (None, "halo", "outliers"))
         if self.noise == "outliers" and (self.min_rho is None or self.min_delta is None):
@@ -104,20 +108,20 @@ class DensityPeaks(PeaksEstimator):
             with on_device_of(X):
                 graph = DecisionGraph(*self._prepare(X, sample_weight, rho), self._search_options(), density)
                 clusters = graph.cut(**vars(cut))
-                self._keep(X, clusters, None if self.noise is None else clusters._noise(self.noise))
+                self._keep(X, *((clusters,) if self.noise is None else clusters._without_noise(self.noise)))
         self.graph_, self.dc_ = graph, graph.dc
         self.rho_, self.delta_, self.parent_ = graph.rho, graph.delta, graph.parent
         return self
 
     def predict(self, X: Any) -> Array:
-        """Give each row the label of the nearest fitted point.
+        """Give each row the label of the nearest fitted point; or, with `noise` set, −1 if it is as sparse as noise.
 
         `X` must be of the library and device that `fit` was given. With `metric="precomputed"`, it holds
         the distances from the new rows to the fitted ones.
         """
         check_is_fitted(self)
         if is_dask(self.labels_):
-            return self.graph_._predict(X, self._point_labels, f"{type(self).__name__}.predict")  # type: ignore[attr-defined]
+            return self.graph_._predict(X, self.clusters_._labels, self._reach, f"{type(self).__name__}.predict")  # type: ignore[attr-defined]
         return super().predict(X)
 
     def _fit_dask(
@@ -130,9 +134,9 @@ class DensityPeaks(PeaksEstimator):
         graph = DaskDecisionGraph(cloud, density)
         clusters = graph._cut(cut, None)
         validate_data(self, X, skip_check_array=True)
-        self._point_labels = clusters._labels_without(self.noise)
+        clusters, self._reach = (clusters, math.inf) if self.noise is None else clusters._without_noise(self.noise)
         self.clusters_, self.n_clusters_ = clusters, clusters.centers.shape[0]
         self.engine_ = graph.engine
         self.center_indices_, self.cluster_centers_ = clusters.centers, cloud.X[clusters.centers]
-        self.labels_ = graph._rows.per_row(self._point_labels, "label", "int64")
+        self.labels_ = clusters.labels
         return graph

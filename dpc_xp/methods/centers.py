@@ -38,10 +38,10 @@ def by_count(points: Counted, peaks: Peaks, count: int | HostArray) -> Array:
     return ranked[indices_of(clouds.places(ranked) < clouds.spread(count, ranked))]
 
 
-def by_thresholds(points: Points, peaks: Peaks, min_rho: float | None, min_delta: float | None) -> Array:
+def by_thresholds(points: Points, peaks: Peaks, min_rho: float | None, min_delta: float | None, kind: HostArray) -> Array:
     chosen = above_thresholds(peaks, min_rho, min_delta)
     if not points.clouds.subset(chosen).sizes.all():
-        raise no_centre(min_rho, min_delta, peaks.rho, peaks.delta)
+        raise no_centre(min_rho, min_delta, peaks.rho, peaks.delta, kind)
     return chosen
 
 
@@ -83,10 +83,12 @@ def exceeds(values: Array, threshold: float | None) -> Array:
     return cast(values, real) > (-math.inf if threshold is None else float(threshold))
 
 
-def no_centre(min_rho: float | None, min_delta: float | None, rho: Array, delta: Array) -> ValueError:
+def no_centre(min_rho: float | None, min_delta: float | None, rho: Array, delta: Array, kind: HostArray) -> ValueError:
     xp = namespace(rho)
     asked = f"min_rho={min_rho}" + ("" if min_delta is None else f" and min_delta={min_delta}")
     rho_range, delta_range = (f"{float(xp.min(x)):.4g} to {float(xp.max(x)):.4g}" for x in (rho, delta))
+    other = ", or give density='gaussian' if they are meant for the paper's rho" * ("knn" in kind)
     return ValueError(
-        f"No point is above {asked}: rho runs from {rho_range}, delta from {delta_range}. Lower them."
+        f"No point is above {asked}: rho, the {' or '.join(np.unique(kind))} density, runs from {rho_range}, "
+        f"delta from {delta_range}. Lower them{other}."
     )

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, asarray, full, indices_of, namespace, scatter, take
+from ..arrays import Array, HostArray, asarray, cast, full, indices_of, namespace, scatter, take
 from ..engines.seam import NO_KEY
-from ..geometry.elementwise import minimum
+from ..geometry.elementwise import maximum, minimum
 from .delta import Peaks
-from .density import Density, bound_below
+from .density import GAUSSIAN_REACH, Density, bound_below
 from .knn import condense_neighbours, usable
 from .points import Points
 
@@ -43,3 +43,19 @@ def border_levels(crossing: Array, label: Array, n_clusters: int) -> Array:
 
 def halo(rho: Array, label: Array, levels: Array) -> Array:
     return rho < levels[label]
+
+
+def extremes_of_cores(weight: Array, rho: Array, delta: Array, is_core: Array) -> HostArray:
+    """Return the largest weight over ρ among the points that are no noise, and their largest δ."""
+    xp, none = namespace(weight), asarray(0, weight)
+    sparseness = weight / maximum(rho, weight * 1e-30)
+    return np.array([float(xp.max(xp.where(is_core, cast(x, none.dtype), none))) for x in (sparseness, delta)])
+
+
+def reach_of_cores(kind: str, dc: float, sparseness: float, longest: float) -> float:
+    """Return the distance from the nearest point beyond which a new one is sparser than any that is no noise."""
+    if kind == "knn":
+        return sparseness
+    if kind == "gaussian":
+        return dc * min(math.sqrt(math.log(max(sparseness, math.e))), GAUSSIAN_REACH)
+    return longest if math.isnan(dc) else dc

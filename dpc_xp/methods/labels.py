@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Array, arange, cast, count_by, full, indices_of, namespace, running_count, scatter
+from ..arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, running_count, scatter, widest
 from .centers import exceeds
 from .delta import Peaks
 from .forest import cut_at
@@ -32,10 +32,10 @@ def partition(points: Points, label: Array, centers: Array, min_size: int = 1) -
 
 def without_small(clusters: Partition, min_size: int) -> Partition:
     """Turn clusters of fewer than `min_size` rows into −1, and number the rest without gaps."""
-    if min_size <= 1:
-        return clusters
     xp, label, centers, sizes = namespace(clusters.label), clusters.label, clusters.centers, clusters.sizes
     large = sizes >= min_size
+    if bool(xp.all(large)):
+        return clusters
     none = full(1, -1, label)
     renumbered = xp.concat([xp.where(large, cast(running_count(large), label.dtype) - 1, none), none])
     return Partition(renumbered[label], centers[indices_of(large)], sizes[indices_of(large)])
@@ -46,6 +46,12 @@ def rows_by_label(points: Points, label: Array, n_labels: int) -> Array:
     if points.copies is None:
         return count_by(label + 1, n_labels + 1)[1:]
     return scatter("add", full(n_labels + 1, 0, label), label + 1, points.copies)[1:]
+
+
+def within_reach(label: Array, distance: Array, reach: Array | float) -> Array:
+    """Turn the labels of rows that lie too far from their nearest points into −1."""
+    beyond = cast(distance, widest("float", distance)) > reach
+    return namespace(label).where(beyond, asarray(-1, label), label)
 
 
 def outliers(peaks: Peaks, min_rho: float, min_delta: float) -> Array:

@@ -26,7 +26,7 @@ from ..neighbours.search import Search
 from .clouds import Clouds
 from .duplicates import first_copies
 from .fixed_point import exact_totals
-from .near_copies import first_at_no_distance, first_on_one_place
+from .coincident import first_at_no_distance, first_on_one_place
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,3 +140,17 @@ def _stand_ins(first: Array, rows: Rows) -> Array:
     best = order[indices_of(run_starts(group[order]))]
     of_group = scatter("set", full(first.shape, -1, first), group[best], counted[best])
     return scatter("set", full(first.shape, -1, first), counted, of_group[group])
+
+
+def regrouped(points: Points, stand_in: Array) -> Points:
+    """Merge the points of one cloud that share a stand-in, as if their rows were identical."""
+    xp, old = namespace(stand_in), points.search
+    kept = points.by_row[indices_of((stand_in == arange(points.size, stand_in))[points.by_row])]
+    search = Search.over(old.coordinates(kept), old.metric, old.engine, old.workers, batch=False)
+    size, by_row = kept.shape[0], invert(search.index.order)
+    merged = scatter("set", full(points.size, -1, by_row), kept, by_row)[stand_in]
+    of_row = xp.concat([merged, full(1, -1, merged)])[points.of_row]
+    copies = count_by(of_row + 1, size + 1)[1:]
+    weight = exact_totals(points.weight, merged, size)
+    row = points.row[kept][search.index.order]
+    return Points(points.rows, search, Clouds(1, size), row, by_row, of_row, weight, copies)

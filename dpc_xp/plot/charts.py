@@ -73,17 +73,15 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
     if not isinstance(tree, MergeTree):
         raise TypeError(f"{type(result).__name__} has no merge tree; pass a fitted AdaptiveDensityPeaks.")
     clusters, ax = tree.cut() if result is tree else result.clusters_, axes_or_new(ax)
-    merges, k = tree._hierarchy.merges, clusters._partition.centers.shape[0]
+    merges, k = tree._merges, clusters._partition.centers.shape[0]
     leaves = min(leaves or int(np.clip(3 * k, 30, 300)), len(merges.height) + 1)
-    group, made = merges.groups(leaves), len(merges.height) + 1 - leaves
+    (group, top), made = merges.top(leaves - 1), len(merges.height) + 1 - leaves
     with on_device_of(tree._hierarchy.tops):
-        label = to_host(clusters._partition.label[tree._hierarchy.tops])[
-            np.unique(group, return_index=True)[1]
-        ]
-    kept, gone, heights = group[merges.kept[made:]], group[merges.gone[made:]], merges.height[made:]
+        peaks = clusters._fitted.points.of_row[tree._hierarchy.land.points.row[tree._hierarchy.tops]]
+        label = to_host(clusters._partition.label[peaks])[np.unique(group, return_index=True)[1]]
 
     members = {leaf: [leaf] for leaf in range(leaves)}
-    for a, b in zip(kept, gone, strict=True):
+    for a, b in zip(top.kept, top.gone, strict=True):
         members[a] += members.pop(b)
     x = np.argsort(next(iter(members.values()))).astype(float)
     y = np.full(leaves, merges.height[made - 1] if made else 0.0)
@@ -96,7 +94,7 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
         zorder=3,
         linewidths=0,
     )
-    for a, b, height in zip(kept, gone, heights, strict=True):
+    for a, b, height in zip(*top, strict=True):
         for side in a, b:
             colour = colours(label[[side]])[0] if label[side] >= 0 else "0.3"
             ax.plot(
@@ -104,6 +102,8 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
             )
         x[a], y[a], label[a] = (x[a] + x[b]) / 2, height, label[a] if label[a] == label[b] else -1
     ax.set(xticks=[], xlabel="groups of basins, drawn by size", ylabel="height", title="Merge tree")
+    ax.set_yscale("symlog", linthresh=1)
+    ax.axhline(1, color=GREY, linewidth=1, linestyle="--", zorder=0)
     return ax
 
 

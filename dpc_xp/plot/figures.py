@@ -23,7 +23,7 @@ def overview(result: Any, *, names: Sequence[str] | None = None, figure: Figure 
     side = slice(None) if found._fitted.options.metric == "precomputed" else 1
     if side == 1:
         ax = figure.add_subplot(grid[:, 0], projection="3d" if found._fitted.points.dimensions == 3 else None)
-        clusters(result if hasattr(result, "labels_") else found, names=names, ax=ax)
+        clusters(found, names=names, ax=ax)
     if hasattr(result, "tree_") and result.max_gap is None:
         charts.merge_tree(result, ax=figure.add_subplot(grid[:, side]))
     else:

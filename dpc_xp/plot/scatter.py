@@ -42,7 +42,7 @@ def clusters(
                 "halo=True needs the clusters of DensityPeaks or of a decision graph; leave it out."
             )
         view = View(found._fitted, dimensions, names, ax)
-        view.show(found, getattr(result, "_labelled", found._partition).label, pale)
+        view.show(found, found._partition.label, pale)
     return view.ax
 
 

@@ -3,7 +3,8 @@
 from ...arrays import Array, cast, indices_of
 from ...engines.seam import NO_KEY
 from ..forest import cut_at, join_components
-from .landscape import Edges, Landscape
+from .basins import Edges
+from .landscape import Landscape
 
 
 def find_islands(land: Landscape, longest: float, bound: float) -> tuple[Array, list[Edges]]:

@@ -1,35 +1,23 @@
-"""The density over the neighbour graph, its basins, and what links two basins."""
+"""The density over the neighbour graph."""
 
 import math
 from dataclasses import dataclass
 
-from ...arrays import (
-    Array,
-    arange,
-    cast,
-    flat,
-    fold,
-    indices_of,
-    namespace,
-    take,
-)
+import numpy as np
+
+from ...arrays import Array, HostArray, arange, asarray, cast, fold, full, indices_of, namespace, scatter, take, to_host
 from ...geometry.elementwise import maximum
 from ..delta import Peaks, find_peaks
-from ..fixed_point import exact_totals
 from ..knn import Neighbours, nearest_neighbours, usable
-from ..labels import assign, rows_by_label
+from ..piles import HEAVY
 from ..points import Points
-from .merging import Groups, Links
 
-CLIMB_SHARE = 5
-"""A peak is denser than the nearest fifth of its neighbours."""
-REACH = 1.3
-"""An edge longer than this many radii crosses ground that is thinner than its ends."""
 MOST_DIMENSIONS = 30
-FAINTEST = 1e-30
-
-Edges = tuple[Array, Array, Array]
-"""The points at the two ends of each edge, and its length."""
+SAMPLE = 2**14
+JUMP, JUMP_SURPRISE = 3, 10
+"""A neighbour list ends before a step that is so many times farther out, and that has a chance of e⁻¹⁰."""
+PILE_WIDTH = 1 / 16
+"""The radius of a lone pile, as a share of the length to its nearest neighbour."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +26,13 @@ class Landscape:
     neighbours: Neighbours
     peaks: Peaks
     weight: Array
-    """Scaled to a mean of 1."""
+    """Scaled to a mean of 1. No point outweighs all its neighbours together."""
     radius: Array
     """The root mean square length to the neighbours."""
     level: Array
-    """Minus the log of a length: times `dimension`, it is a log density."""
+    """Minus the log of a length, in units of `spacing`: times `dimension`, it is a log density."""
+    spacing: float
+    """The typical radius."""
     dimension: float
     """The data's intrinsic dimension."""
     climb: Array
@@ -62,98 +52,89 @@ def default_neighbors(n: int) -> int:
 
 
 def survey(points: Points, n_neighbors: int | None) -> Landscape:
-    xp, n, real = namespace(points.weight), points.size, points.weight.dtype
-    k = usable(points, n_neighbors or default_neighbors(n))
-    neighbours = nearest_neighbours(points, k)
-    if n == 1:
-        neighbours = Neighbours(xp.ones_like(neighbours.lengths), neighbours.points)
-    weight = points.weight / float(xp.mean(points.weight))
-    shortest = float(xp.finfo(neighbours.lengths.dtype).smallest_normal) ** 0.5
+    neighbours = nearest_neighbours(points, usable(points, n_neighbors or default_neighbors(points.size)))
+    if points.size == 1:
+        neighbours = Neighbours(namespace(points.row).ones_like(neighbours.lengths), neighbours.points)
+    return landscape_over(points, neighbours)
 
-    def describe(part: slice) -> list[Array]:
-        lengths = maximum(cast(neighbours.lengths[:, part], real), shortest)
-        mass = weight[part]
-        if points.copies is not None:
-            mass = (mass + fold(xp.add, take(weight, neighbours.points[:, part]))) / (k + 1)
-        return [
-            xp.sqrt(fold(xp.add, lengths * lengths) / k),
-            fold(xp.add, xp.log(lengths[-1, :] / lengths)),
-            mass,
-        ]
 
-    radius, spread, mass = points.workers.in_slices(describe, n, points.workers.slice_length(n, k))
-    # Levina and Bickel's maximum-likelihood estimate, pooled over the points.
-    dimension = 1 / min(max(float(xp.mean(spread)) / max(k - 1, 1), 1 / MOST_DIMENSIONS), 1)
-    rho = mass ** (1 / dimension) / radius
+def landscape_over(points: Points, neighbours: Neighbours, lone: Array | None = None) -> Landscape:
+    """`lone` marks piles that are to stand alone, besides those that lie far from all else."""
+    xp, n, k, workers = namespace(points.weight), points.size, neighbours.lengths.shape[0], points.workers
+    sampled = to_host(_positive(take(neighbours.lengths, sample_of(points)), points)).astype(np.float64)
+    dimension, spacing = _dimension(sampled), float(np.median(np.sqrt(np.mean(sampled**2, axis=0))))
+    radius, used = workers.in_slices(
+        lambda part: _radius(_positive(neighbours.lengths[:, part], points), dimension),
+        n,
+        workers.slice_length(n, k),
+    )
+    weight, rho = points.weight, 1 / radius
+    if points.copies is not None:
+        nearest, typical = _positive(neighbours.lengths[0, :], points), typical_weight(points)
+        isolated = (weight >= HEAVY * typical) & (nearest > 2 * spacing)
+        lone = isolated if lone is None else lone | isolated
+        radius, used = xp.where(lone, nearest * PILE_WIDTH, radius), xp.where(lone, xp.zeros_like(used), used)
+        around = _neighbours_weight(points, neighbours, weight, used)
+        weight = xp.where(lone, asarray(k * typical, weight), xp.minimum(weight, maximum(around, typical)))
+        mean = float(xp.mean(weight))
+        mass = (points.weight + _neighbours_weight(points, neighbours, weight, used)) / (used + 1) / mean
+        weight, rho = weight / mean, mass ** (1 / dimension) / radius
     peaks = find_peaks(points, rho * points.metric.scale, neighbours)
 
     def climb(part: slice) -> Array:
-        here, parents = (
-            points.search.index.coordinates[:, part],
-            points.search.coordinates(maximum(peaks.parent[part], 0)),
-        )
-        return points.metric.length(here, parents)
+        parents = points.search.coordinates(maximum(peaks.parent[part], 0))
+        return points.metric.length(points.search.index.coordinates[:, part], parents)
 
-    level = xp.log(rho * float(xp.max(radius)))
-    return Landscape(
-        points,
-        neighbours,
-        peaks,
-        weight,
-        radius,
-        level,
-        dimension,
-        points.workers.each(climb, n, points.search.index.axes),
-    )
+    climbs = workers.each(climb, n, points.search.index.axes)
+    return Landscape(points, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climbs)
 
 
-def find_basins(land: Landscape, longest: float = math.inf) -> tuple[Array, Array]:
-    """Return each point's basin, and the basins' peaks, densest first. No climb is longer than `longest`."""
-    lengths, order = land.neighbours.lengths, land.peaks.order
-    near = lengths[min(max(2, lengths.shape[0] // CLIMB_SHARE), lengths.shape[0]) - 1, :]
-    # The margin keeps rounding from making peaks on a grid, where many neighbours are equally near.
-    is_peak = (land.climb > near * (1 + 2**-16)) | (land.climb > longest) | (land.peaks.parent < 0)
-    tops = order[indices_of(is_peak[order])]
-    return assign(land.peaks.parent, tops), tops
+def sample_of(points: Points) -> Array:
+    """Return evenly spread points. A stride through the rows could fall in step with their repeats."""
+    places = np.random.default_rng(0).integers(points.size, size=SAMPLE) if points.size > SAMPLE else None
+    return points.by_row if places is None else points.by_row[asarray(places, points.by_row)]
 
 
-def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | None) -> Groups:
-    xp, count = namespace(tops), tops.shape[0]
-    mass, level_sum = (exact_totals(x, basin, count) for x in (land.weight, land.weight * land.level))
-    return Groups(
-        name=arange(count, tops),
-        island=xp.zeros_like(tops) if island is None else island[tops],
-        mass=mass,
-        level_sum=level_sum,
-        rows=rows_by_label(land.points, basin, count),
-        top=land.level[tops],
-        height=xp.zeros_like(mass),
-    )
+def typical_weight(points: Points) -> float:
+    return float(np.median(to_host(points.weight[sample_of(points)])))
 
 
-def link_basins(land: Landscape, basin: Array, more_edges: list[Edges]) -> Links:
-    """Pool the edges between basins. Parent links that leave the neighbourhood keep the graph connected."""
-    points, neighbours, k = land.points, land.neighbours, land.neighbours.lengths.shape[0]
-    # The length of a slice decides the order of some sums, so it must not follow the working memory.
-    step = 2**13 if points.workers.on_cpu else 2**20
-
-    def from_neighbours(start: int) -> Links:
-        part = slice(start, min(start + step, points.size))
-        others = neighbours.points[:, part]
-        crossing = indices_of(take(basin, others) != basin[part])
-        a, b = crossing % others.shape[1] + start, cast(flat(others)[crossing], crossing.dtype)
-        return _pool(land, basin, k, a, b, flat(neighbours.lengths[:, part])[crossing])
-
-    far = indices_of((land.climb * (1 + 2**-16) >= neighbours.lengths[-1, :]) & (land.peaks.parent >= 0))
-    more_edges = [(far, land.peaks.parent[far], land.climb[far]), *more_edges]
-    parts = [*points.workers.map(from_neighbours, range(0, points.size, step), "links")]
-    parts += [_pool(land, basin, k, *edges) for edges in more_edges]
-    return Links(*(namespace(basin).concat(column) for column in zip(*parts, strict=True))).pooled()
+def _positive(lengths: Array, points: Points) -> Array:
+    return maximum(cast(lengths, points.weight.dtype), float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5)
 
 
-def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Array) -> Links:
-    xp = namespace(length)
-    cut = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
-    stretch = cast(length, cut.dtype) / (REACH * xp.maximum(land.radius[a], land.radius[b]))
-    level = xp.minimum(land.level[a], land.level[b]) - xp.log(maximum(stretch, 1))
-    return Links(basin[a], basin[b], cut, cut * level, level).pooled()
+def _dimension(lengths: HostArray) -> float:
+    """Levina and Bickel's estimate, with a cap on each term, so that jumps between scales do not count."""
+    if len(lengths) == 1:
+        return 1.0
+    steps = np.arange(1, len(lengths))[:, None] * np.diff(np.log(lengths), axis=0)
+    return float(1 / np.clip(np.minimum(steps, 4).mean(), 1 / MOST_DIMENSIONS, 1))
+
+
+def _radius(lengths: Array, dimension: float) -> list[Array]:
+    """Return the root mean square length of each list up to its first jump, and how many entries that is.
+
+    So a group of fewer than K points is measured by itself, if it has at least four.
+    """
+    xp, k = namespace(lengths), lengths.shape[0]
+    squares, used = lengths * lengths, full(lengths.shape[1], k, lengths)
+    mean_square = fold(xp.add, squares) / k
+    if k > 3:
+        least = np.maximum(np.exp(JUMP_SURPRISE / dimension / np.arange(3, k)), JUMP)
+        jumps = lengths[3:, :] > lengths[2:-1, :] * asarray(least[:, None], lengths)
+        short = indices_of(xp.any(jumps, axis=0))
+        count = xp.argmax(cast(take(jumps, short), xp.int8), axis=0) + 3
+        before = cast(arange(k, count)[:, None] < count, lengths.dtype)
+        used = scatter("set", used, short, count)
+        mean_square = scatter("set", mean_square, short, fold(xp.add, take(squares, short) * before) / used[short])
+    return [xp.sqrt(mean_square), used]
+
+
+def _neighbours_weight(points: Points, neighbours: Neighbours, weight: Array, used: Array) -> Array:
+    xp, k = namespace(weight), neighbours.points.shape[0]
+    place = arange(k, used, used.dtype)[:, None]
+
+    def total(part: slice) -> Array:
+        return fold(xp.add, take(weight, neighbours.points[:, part]) * cast(place < used[part], weight.dtype))
+
+    return points.workers.each(total, points.size, k)

@@ -1,4 +1,4 @@
-"""The merge tree of the basins, as a table on the host."""
+"""A merge tree, as a table on the host."""
 
 from typing import NamedTuple
 
@@ -9,40 +9,54 @@ from ..forest import follow, subtree_totals
 
 
 class Merges(NamedTuple):
-    """A group goes by the number of one of its basins: `gone` joins `kept`."""
+    """Merges by rising height. A group goes by the number of one of its leaves: `gone` joins `kept`."""
 
     kept: HostArray
     gone: HostArray
     height: HostArray
-    cut: HostArray
 
     @classmethod
-    def by_height(cls, rounds: list["Merges"]) -> "Merges":
-        """Join the merges of all rounds, in the order that the other methods rely on."""
-        merges = cls(*(np.concatenate(column) for column in zip(*rounds, strict=True)))
-        order = argsort(merges.height)
-        return cls(*(column[order] for column in merges))
+    def along(cls, a: HostArray, b: HostArray, height: HostArray) -> "Merges":
+        """Join the two ends of each edge of a spanning tree, the lowest edge first."""
+        order, name = argsort(height), list(range(len(height) + 1))
 
-    def groups(self, count: int) -> HostArray:
-        """Number each basin's group from 0, when all but the `count` − 1 highest merges are made."""
-        link, made = np.arange(len(self.height) + 1), len(self.height) + 1 - count
+        def group_of(leaf: int) -> int:
+            while name[leaf] != leaf:
+                name[leaf] = name[name[leaf]]
+                leaf = name[leaf]
+            return leaf
+
+        pairs = np.empty((len(order), 2), np.int64)
+        for at, ends in enumerate(zip(a[order].tolist(), b[order].tolist(), strict=True)):
+            kept, gone = pairs[at] = sorted(map(group_of, ends))
+            name[gone] = kept
+        return cls(pairs[:, 0], pairs[:, 1], height[order])
+
+    def top(self, count: int) -> tuple[HostArray, "Merges"]:
+        """Make all but the `count` highest merges. Return each leaf's group, and the tree over those groups."""
+        link, made = np.arange(len(self.height) + 1), len(self.height) - count
         link[self.gone[:made]] = self.kept[:made]
-        return (np.cumsum(link == np.arange(len(link))) - 1)[follow(link)]
+        group = (np.cumsum(link == np.arange(len(link))) - 1)[follow(link)]
+        return group, Merges(group[self.kept[made:]], group[self.gone[made:]], self.height[made:])
 
     def children(self) -> HostArray:
-        """Return the two nodes of each merge. Nodes are the basins, and after them the merges."""
-        basins, order = len(self.kept) + 1, argsort(self.kept)
+        """Return the two nodes of each merge. Nodes are the leaves, and after them the merges."""
+        leaves, order = len(self.kept) + 1, argsort(self.kept)
         again = np.flatnonzero(np.diff(self.kept[order]) == 0)
-        grown, latest = self.kept.copy(), np.arange(basins)
-        grown[order[again + 1]] = basins + order[again]
-        np.maximum.at(latest, self.kept, basins + np.arange(basins - 1))
+        grown, latest = self.kept.copy(), np.arange(leaves)
+        grown[order[again + 1]] = leaves + order[again]
+        np.maximum.at(latest, self.kept, leaves + np.arange(leaves - 1))
         return np.column_stack([grown, latest[self.gone]])
+
+    def sides(self, values: HostArray) -> HostArray:
+        """Add up the leaves' values on each side of each merge, as `(merges, 2)`."""
+        children = self.children()
+        return subtree_totals(parents_of(children), np.append(values, np.zeros(len(children))))[children]
 
     def linkage(self) -> HostArray:
         """Return SciPy's linkage matrix."""
-        children, basins = self.children(), len(self.kept) + 1
-        leaves = subtree_totals(parents_of(children), np.arange(2 * basins - 1) < basins)
-        return np.column_stack([children, self.height, leaves[basins:]])
+        leaves = self.sides(np.ones(len(self.kept) + 1)).sum(axis=1)
+        return np.column_stack([self.children(), self.height, leaves])
 
 
 def parents_of(children: HostArray) -> HostArray:

@@ -8,9 +8,12 @@ import numpy as np
 from ...arrays import (
     Array,
     arange,
+    argsort,
+    asarray,
     cast,
     full,
     indices_of,
+    invert,
     lexsort,
     namespace,
     run_starts,
@@ -18,12 +21,17 @@ from ...arrays import (
     scatter,
     to_host,
 )
+from ...geometry.elementwise import maximum
 from ..fixed_point import repeatable_totals
 from .merges import Merges
 
-SIZE_POWER, VALLEY_WEIGHT = 1.25, 3.0
-PRIORITY = 1e4
-"""Exceeds any separation: puts merges of small groups first, and merges across a gap last."""
+SIZE_POWER = 1.75
+"""Less 1/dimension. A cut through a filled region grows with the mass to the power 1 − 1/dimension."""
+VALLEY_WEIGHT, STEP_WEIGHT = 3.0, 3.0
+LEAST_STEP, STEP_MASS = math.log(1.4), 20
+"""Levels differ by a step if their spacings do by more than 1.4 times. For groups of this mass it counts half."""
+LAST = 1e4
+"""Exceeds any separation, and so puts merges across a gap last."""
 FEW_LINKS = 2**15
 """The host is through with so few before a device has launched a round."""
 
@@ -36,7 +44,6 @@ class Groups(NamedTuple):
     island: Array
     mass: Array
     level_sum: Array
-    rows: Array
     top: Array
     """The peak's level."""
     height: Array
@@ -44,15 +51,13 @@ class Groups(NamedTuple):
 
     def merged(self, kept: Array, number: Array) -> "Groups":
         """Pool the groups by their new numbers. Those `kept` pass on their names."""
-        count = kept.shape[0]
-        mass, level_sum = (repeatable_totals(x, number, count) for x in (self.mass, self.level_sum))
-        rows = scatter("add", full(count, 0, self.rows), number, self.rows)
+        mass, level_sum = (repeatable_totals(x, number, kept.shape[0]) for x in (self.mass, self.level_sum))
         top, height = (scatter("max", x[kept], number, x) for x in (self.top, self.height))
-        return Groups(self.name[kept], self.island[kept], mass, level_sum, rows, top, height)
+        return Groups(self.name[kept], self.island[kept], mass, level_sum, top, height)
 
 
 class Links(NamedTuple):
-    """Sums over the edges between two groups."""
+    """What is known of the edges between two groups."""
 
     a: Array
     b: Array
@@ -62,42 +67,70 @@ class Links(NamedTuple):
     """Their levels, weighted by strength."""
     saddle: Array
     """Their highest level."""
+    gap: Array
+    """The length of the shortest, in radii."""
+    bridge: Array = None
+    """Once merging has begun: the strongest link between two basins, by its rank in strength."""
+
+    @classmethod
+    def joined(cls, parts: list["Links"]) -> "Links":
+        columns = zip(*(part[:-1] for part in parts), strict=True)
+        return cls(*map(namespace(parts[0].a).concat, columns)).pooled()
 
     def pooled(self) -> "Links":
         """Return one link for each pair of different groups, with a < b."""
-        xp = namespace(self.a)
-        a, b = xp.minimum(self.a, self.b), xp.maximum(self.a, self.b)
+        xp, between = namespace(self.a), indices_of(self.a != self.b)
+        a, b = xp.minimum(self.a, self.b)[between], xp.maximum(self.a, self.b)[between]
         order = lexsort(a, b)
         starts = run_starts(a[order]) | run_starts(b[order])
         first, link = order[indices_of(starts)], running_count(starts) - 1
-        cut, level_sum = (
-            repeatable_totals(x[order], link, first.shape[0]) for x in (self.cut, self.level_sum)
-        )
-        saddle = scatter("max", self.saddle[first], link, self.saddle[order])
-        between = indices_of(a[first] != b[first])
-        return Links(*(x[between] for x in (a[first], b[first], cut, level_sum, saddle)))
+        one, every = between[first], between[order]
+        cut, level_sum = (repeatable_totals(x[every], link, first.shape[0]) for x in (self.cut, self.level_sum))
+        saddle = scatter("max", self.saddle[one], link, self.saddle[every])
+        gap = scatter("min", self.gap[one], link, self.gap[every])
+        bridge = None if self.bridge is None else scatter("max", self.bridge[one], link, self.bridge[every])
+        return Links(a[first], b[first], cut, level_sum, saddle, gap, bridge)
 
 
-def merge(groups: Groups, links: Links, min_rows: int) -> Merges:
+class Necks(NamedTuple):
+    """The link that each merge closed, on the host: see `Links`. `a` and `b` are the two basins of its bridge."""
+
+    a: Array
+    b: Array
+    cut: Array
+    level_sum: Array
+    saddle: Array
+    gap: Array
+
+
+def merge(groups: Groups, links: Links, dimension: float) -> tuple[Merges, Necks]:
     """Join every two groups that are each other's least separated neighbour, again and again.
 
-    Groups of fewer than `min_rows` merge first, at height 0. Groups of different islands merge last.
+    Groups of different islands merge last. The merges are returned by rising height.
     """
-    rounds = [Merges(*[np.zeros(0, np.int64)] * 2, *[np.zeros(0)] * 2)]
+    by_strength, basin_links = argsort(links.cut), links
+    links = links._replace(bridge=invert(by_strength))
+    none = arange(0, links.a)
+    rounds = [(Merges(none, none, links.cut[none]), Links(*(x[none] for x in links)))]
     while count := links.a.shape[0]:
         # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
         if count <= FEW_LINKS or namespace(links.cut).finfo(links.cut.dtype).bits < 64:
-            groups, links = _on_host(groups), _on_host(links)
-        groups, links, made = _round(groups, links, min_rows)
-        rounds.append(_on_host(made))
-    return Merges.by_height(rounds)
+            groups, links = on_host(groups), on_host(links)
+        groups, links, made = _round(groups, links, dimension)
+        rounds.append(made)
+
+    columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
+    kept, gone, height, _, _, *neck, bridge = map(np.concatenate, columns)
+    order = argsort(height)
+    bridges = by_strength[asarray(bridge[order], by_strength)]
+    ends = (to_host(end[bridges]).astype(np.int64) for end in (basin_links.a, basin_links.b))
+    return Merges(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
 
 
-def _round(groups: Groups, links: Links, min_rows: int) -> tuple[Groups, Links, Merges]:
-    xp, group, small = namespace(links.a), arange(groups.name.shape[0], links.a), groups.rows < min_rows
+def _round(groups: Groups, links: Links, dimension: float) -> tuple[Groups, Links, tuple[Merges, Links]]:
+    xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     across = groups.island[links.a] != groups.island[links.b]
-    urgency = cast(small[links.a] | small[links.b], links.cut.dtype) - 3 * cast(across, links.cut.dtype)
-    separation = _separation(groups, links) - PRIORITY * urgency
+    separation = _separation(groups, links, dimension) + LAST * cast(across, links.cut.dtype)
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
@@ -105,25 +138,28 @@ def _round(groups: Groups, links: Links, min_rows: int) -> tuple[Groups, Links, 
     into = xp.where(paired, xp.minimum(group, chosen), group)
 
     # A group that chose one of a new pair, and would not raise its height, joins at once. That saves rounds.
-    # But a small group is no bridge.
-    joins = ~paired & paired[chosen] & (height <= height[chosen]) & (small | ~small[chosen])
+    joins = ~paired & paired[chosen] & (height <= height[chosen])
     gone = xp.concat([indices_of(into != group), indices_of(joins)])
     into = xp.where(joins, into[chosen], into)
-    made = Merges(groups.name[into[gone]], groups.name[gone], height[into[gone]], links.cut[link[gone]])
+    merges = Merges(groups.name[into[gone]], groups.name[gone], height[into[gone]])
+    closed = Links(*(x[link[gone]] for x in links))
 
     number = cast(running_count(into == group) - 1, group.dtype)[into]
     groups = groups._replace(height=xp.where(paired, height, groups.height))
     links = links._replace(a=number[links.a], b=number[links.b])
-    return groups.merged(indices_of(into == group), number), links.pooled(), made
+    return groups.merged(indices_of(into == group), number), links.pooled(), (merges, closed)
 
 
-def _separation(groups: Groups, links: Links) -> Array:
-    """Large groups, narrow necks and deep valleys all keep groups apart."""
-    xp, a, b, mass, level = namespace(links.a), links.a, links.b, groups.mass, groups.level_sum / groups.mass
-    size = mass[a] * mass[b] / (mass[a] + mass[b])
-    mean_drop = (level[a] + level[b]) / 2 - links.level_sum / links.cut
+def _separation(groups: Groups, links: Links, dimension: float) -> Array:
+    """Large groups, narrow necks, deep valleys and steps in density all keep groups apart."""
+    xp, a, b, level = namespace(links.a), links.a, links.b, groups.level_sum / groups.mass
+    mass_a, mass_b, level_a, level_b = groups.mass[a], groups.mass[b], level[a], level[b]
+    size, lesser = mass_a * mass_b / (mass_a + mass_b), xp.minimum(mass_a, mass_b)
+    mean_drop = (level_a + level_b) / 2 - links.level_sum / links.cut
     valley = (mean_drop + xp.minimum(groups.top[a], groups.top[b]) - links.saddle) / 2
-    return SIZE_POWER * xp.log(size) - xp.log(links.cut) + VALLEY_WEIGHT * valley
+    step = maximum(abs(level_a - level_b) - LEAST_STEP, 0) * lesser / (lesser + STEP_MASS)
+    power = SIZE_POWER - 1 / max(dimension, 2)
+    return power * xp.log(size) - xp.log(links.cut) + VALLEY_WEIGHT * valley + STEP_WEIGHT * step
 
 
 def _least_separated(links: Links, separation: Array, count: int) -> Array:
@@ -144,6 +180,6 @@ def _least_separated(links: Links, separation: Array, count: int) -> Array:
 Table = TypeVar("Table", Groups, Links, Merges)
 
 
-def _on_host(table: Table) -> Table:
+def on_host(table: Table) -> Table:
     columns = (to_host(column) for column in table)
     return type(table)(*(x.astype(f"{x.dtype.kind}8", copy=False) for x in columns))

@@ -1,4 +1,4 @@
-"""From groups of basins to clusters of points: finer cuts, mended borders, centres and noise."""
+"""From groups of basins to clusters of points: finer cuts, mended borders and centres."""
 
 import math
 
@@ -16,13 +16,10 @@ from ...arrays import (
     scatter,
     take,
 )
-from ...geometry.elementwise import maximum
-from ..fixed_point import exact_totals
-from ..labels import Partition, assign, partition, rows_by_label
-from .landscape import FAINTEST, Landscape
+from ..labels import Partition, assign, rows_by_label, without_small
+from .landscape import Landscape
 
 VOTES = 2
-NOISE_RADII = 2.0
 
 
 def split_basins(land: Landscape, tops: Array, count: int) -> Array:
@@ -66,14 +63,11 @@ def mend_borders(land: Landscape, label: Array, count: int, longest: float) -> A
 
 def largest_first(land: Landscape, label: Array, count: int, min_size: int) -> Partition:
     """Number the clusters by falling size, and turn those of fewer than `min_size` rows into noise."""
-    centers = densest(land, label, count)
-    order = lexsort(-rows_by_label(land.points, label, count), land.peaks.rank[centers])
-    return partition(land.points, invert(order)[label], centers[order], min_size)
+    return by_falling_size(land, label, densest(land, label, count), min_size)
 
 
-def is_noise(land: Landscape, clusters: Partition) -> Array:
-    """Mark the points whose neighbourhood is over twice as wide as is typical of their cluster."""
-    group, count = clusters.label + 1, clusters.centers.shape[0] + 1
-    mass = maximum(exact_totals(land.weight, group, count), FAINTEST)
-    typical = exact_totals(land.weight * land.level, group, count) / mass
-    return (land.level < typical[group] - math.log(NOISE_RADII)) | (clusters.label < 0)
+def by_falling_size(land: Landscape, label: Array, centers: Array, min_size: int) -> Partition:
+    sizes = rows_by_label(land.points, label, centers.shape[0])
+    order = lexsort(-sizes, land.peaks.rank[centers])
+    number = namespace(order).concat([invert(order), full(1, -1, order)])
+    return without_small(Partition(number[label], centers[order], sizes[order]), min_size)

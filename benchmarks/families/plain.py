@@ -1,0 +1,203 @@
+"""Families whose clusters anyone would see. The defaults should get nearly every draw right."""
+
+import numpy as np
+
+from . import parts
+from .parts import labelled, log_uniform, whole, with_unscored
+
+
+def _columns(rng):
+    return int(rng.choice([1, 2, 2, 2, 2, 3, 3, 3, 4, 6, 12, 30, 64]))
+
+
+def _apart(rng, sizes, d, widths=1.0, gap=(1, 3), kinds=parts.COMPACT):
+    """Compact clusters, with so many of the widest one's diameters between them."""
+    diameter, kind = 2 * (d**0.5 + 2.3) * np.max(widths), rng.choice(kinds)
+    centres = parts.scattered_centres(rng, len(sizes), d, diameter * (1 + log_uniform(rng, *gap)))
+    stretch = rng.choice([1, 1, 2.5])
+    return [
+        centre + width * parts.stretched(rng, kind(rng, size, d), stretch)
+        for centre, size, width in zip(centres, sizes, np.broadcast_to(widths, len(sizes)), strict=True)
+    ]
+
+
+def _sizes(rng, low=50, high=1000, most=8):
+    return (whole(rng, low, high) * log_uniform(rng, 1, rng.choice([1, 3]), whole(rng, 2, most))).astype(int)
+
+
+def separate(rng):
+    return labelled(_apart(rng, _sizes(rng, 25), _columns(rng)))
+
+
+def single(rng):
+    kind = rng.choice([*parts.COMPACT, parts.heavy_tailed, parts.long_tailed])
+    X = kind(rng, whole(rng, 12, 25_000), _columns(rng))
+    return labelled([parts.stretched(rng, X, rng.choice([1, 4, 15]))])
+
+
+def single_curve(rng):
+    return labelled([parts.curve(rng, whole(rng, 200, 10_000), rng.integers(2, 4))])
+
+
+def single_even(rng):
+    """More evenly spread than by chance, as trees or the places of many small groups are."""
+    return labelled([parts.scattered_centres(rng, whole(rng, 16, 1000), max(2, _columns(rng)), 1)])
+
+
+def dozen_rows(rng):
+    return labelled(_apart(rng, rng.integers(4, 14, rng.integers(2, 6)), _columns(rng), gap=(3, 50)))
+
+
+def handfuls(rng):
+    return labelled(_apart(rng, rng.integers(4, 13, whole(rng, 8, 500)), _columns(rng), gap=(3, 30)))
+
+
+def handfuls_and_clusters(rng):
+    sizes = [*_sizes(rng, 40, 150, 3), *rng.integers(4, 13, whole(rng, 3, 60))]
+    return labelled(_apart(rng, sizes, _columns(rng), gap=(3, 20)))
+
+
+def crowd(rng):
+    return labelled(_apart(rng, whole(rng, 15, 60) + rng.integers(0, 40, whole(rng, 15, 250)), _columns(rng)))
+
+
+def giant_and_dwarfs(rng):
+    sizes = [whole(rng, 3000, 25_000), *whole(rng, 20, 200, rng.integers(1, 5))]
+    return labelled(_apart(rng, sizes, _columns(rng)))
+
+
+def wide_and_narrow(rng):
+    sizes = _sizes(rng)
+    return labelled(_apart(rng, sizes, _columns(rng), log_uniform(rng, 0.003, 1, len(sizes))))
+
+
+def _remote(rng, X, count, farthest):
+    reach = np.linalg.norm(np.ptp(X, axis=0)) * log_uniform(rng, 1, farthest, (count, 1))
+    return X.mean(axis=0) + parts.directions(rng, count, X.shape[1]) * reach
+
+
+def outliers(rng):
+    X, y = rng.choice([separate, separate, single])(rng)
+    return with_unscored(X, y, _remote(rng, X, whole(rng, 1, 20), 10 ** rng.uniform(0.5, 4)))
+
+
+def crumbs(rng):
+    X, y = labelled(_apart(rng, _sizes(rng, 250), _columns(rng)))
+    spots = _remote(rng, X, rng.integers(1, 5), 30)
+    rows = np.repeat(spots, rng.integers(3, 25, len(spots)), axis=0)
+    return with_unscored(X, y, rng.normal(rows, log_uniform(rng, 0.05, 1)))
+
+
+def in_background(rng):
+    X, y = labelled(_apart(rng, _sizes(rng, 120), rng.integers(2, 5)))
+    return parts.with_background(rng, X, y, log_uniform(rng, 0.03, 2))
+
+
+def piles(rng):
+    """Some clusters, or all, are one row many times, exactly or nearly."""
+    clusters, share = _apart(rng, _sizes(rng, 30, most=14), _columns(rng)), rng.uniform(0.2, 1.4)
+    error = rng.choice([0, 0, 1e-7])
+    return labelled([rng.normal(rows[0], error, rows.shape) if rng.random() < share else rows for rows in clusters])
+
+
+def piles_and_strays(rng):
+    X, y = labelled([rows[[0] * len(rows)] for rows in _apart(rng, _sizes(rng), rng.integers(2, 6))])
+    return parts.with_background(rng, X, y, whole(rng, 1, len(X) // 4) / len(X))
+
+
+def pile_inside(rng):
+    X, y = labelled(_apart(rng, _sizes(rng, 200)[: rng.integers(1, 5)], _columns(rng)))
+    rows = np.repeat(rng.integers(len(X), size=rng.integers(1, 4)), whole(rng, 10, 200))
+    return np.vstack([X, X[rows]]), np.append(y, y[rows])
+
+
+def remeasured(rng):
+    """Each row comes several times, with no error or one far below the spacing."""
+    X, y = labelled(_apart(rng, _sizes(rng, 50, 250)[: rng.integers(1, 7)], max(2, _columns(rng))))
+    most = whole(rng, 2, 40)
+    copies = rng.integers(rng.choice([1, 1, most]) if y.max() else 1, most + 1, len(X))
+    error = rng.choice([0, 1, 1, 1]) * log_uniform(rng, 1e-10, 1e-3)
+    return rng.normal(np.repeat(X, copies, axis=0), error), np.repeat(y, copies)
+
+
+def quantised(rng):
+    X, y = labelled(_apart(rng, _sizes(rng, 150, 4000)[: rng.integers(1, 7)], rng.integers(2, 6)))
+    step, rounded = log_uniform(rng, 0.05, 1), rng.random(X.shape[1]) < rng.uniform(0.4, 1.5)
+    return np.where(rounded, np.round(X / step) * step, X), y
+
+
+def pixels(rng):
+    """Filled rectangles and discs on a grid."""
+    side, d = whole(rng, 7, 60), 2
+    cells = np.indices((side, round(side * rng.uniform(1, 2)))).reshape(d, -1).T
+    if rng.random() < 0.4:
+        cells = cells[np.linalg.norm(cells - side / 2, axis=1) < side / 2 + 0.5]
+    corners = np.round(parts.scattered_centres(rng, rng.integers(1, 6), d, 5 * side))
+    X, y = labelled([cells + corner for corner in corners])
+    return (parts.turned(rng, X) if rng.random() < 0.5 else X), y
+
+
+def subspaces(rng):
+    """Unit vectors of many columns. Each cluster varies in a few directions of its own."""
+    d, rank, offset, blur = whole(rng, 64, 512), whole(rng, 5, 40), rng.uniform(0.5, 1), rng.uniform(0.1, 0.55)
+    X, y = labelled(
+        [
+            rng.normal(0, offset, d) + rng.normal(0, rank**-0.5, (size, rank)) @ rng.standard_normal((rank, d))
+            for size in _sizes(rng, 120, 600)[: rng.integers(1, 9)]
+        ]
+    )
+    X = rng.normal(X, blur)
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
+def lines_by_rounding(rng):
+    """Only some columns are rounded, and so coarsely that each cluster falls into lines or sheets."""
+    X, y = labelled(_apart(rng, _sizes(rng, 700, 4000, 6), rng.integers(2, 5), kinds=[parts.gaussian, parts.skewed]))
+    step, rounded = rng.uniform(0.25, 1), rng.permutation(X.shape[1])[: rng.integers(1, X.shape[1])]
+    X[:, rounded] = np.round(X[:, rounded] / step) * step
+    return X, y
+
+
+def large(rng):
+    k, d = rng.choice([1, 1, whole(rng, 2, 2000)]), rng.choice([2, 3, 3, 4])
+    return labelled(_apart(rng, [whole(rng, 40_000, 500_000) // k] * k, d))
+
+
+def concentric(rng):
+    k, n, thickness = rng.integers(2, 6), whole(rng, 300, 5000), log_uniform(rng, 1e-5, 0.06)
+    return labelled(
+        [parts.directions(rng, n * radius, 2) * rng.normal(radius, thickness, (n * radius, 1)) for radius in range(1, k + 1)]
+    )
+
+
+def stripes(rng):
+    n, length, thickness = whole(rng, 300, 5000), log_uniform(rng, 1.5, 14), log_uniform(rng, 1e-5, 0.07)
+    return labelled(
+        [np.column_stack([rng.uniform(0, length, n), rng.normal(at, thickness, n)]) for at in range(rng.integers(2, 7))]
+    )
+
+
+COMPACT = (
+    separate,
+    single,
+    single_even,
+    dozen_rows,
+    handfuls,
+    handfuls_and_clusters,
+    crowd,
+    giant_and_dwarfs,
+    wide_and_narrow,
+    outliers,
+    crumbs,
+    in_background,
+    piles,
+    piles_and_strays,
+    pile_inside,
+    remeasured,
+    quantised,
+    lines_by_rounding,
+    pixels,
+    subspaces,
+)
+"""Each cluster has one peak, as the paper's method needs."""
+CURVED = single_curve, concentric, stripes

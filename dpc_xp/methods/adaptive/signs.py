@@ -1,0 +1,86 @@
+"""The signs by which a merge is judged. None has a unit, and none depends on the number of columns."""
+
+import numpy as np
+
+from ...arrays import Array, HostArray, asarray, count_by, to_host
+from ..evidence import Signs
+from ..fixed_point import repeatable_totals
+from ..forest import subtree_totals
+from .landscape import Landscape, default_neighbors
+from .merges import Merges, parents_of
+from .merging import Groups, Necks
+
+LEAST_SEPARATION, ALWAYS_JUDGED = 4.0, 200
+"""In a large tree, nine merges in ten are lower than this, and plainly within a cluster."""
+
+
+def judged_count(merges: Merges) -> int:
+    return min(max(int((merges.height > LEAST_SEPARATION).sum()), ALWAYS_JUDGED), len(merges.height))
+
+
+def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges: Merges, necks: Necks) -> Signs:
+    """Describe the `judged_count` highest merges. `basins` are on the host."""
+    count = judged_count(merges)
+    group, top = merges.top(count)
+    low, children = len(merges.height) - count, top.children()
+    parent, neck = parents_of(children), Necks(*(column[low:] for column in necks))
+
+    def on_sides(of_basin: HostArray | float, of_merge: HostArray | None = None, how: np.ufunc = np.add) -> HostArray:
+        """Combine values over each side of each judged merge, as `(merges, 2)`."""
+        nodes = np.full(2 * count + 1, 0.0 if how is np.add else -np.inf)
+        how.at(nodes, group, of_basin)
+        if of_merge is not None:
+            how.at(nodes, np.append(group[merges.kept[:low]], count + 1 + np.arange(count)), of_merge)
+        return subtree_totals(parent, nodes, how)[children]
+
+    mass, points = on_sides(basins.mass), on_sides(to_host(count_by(basin, len(group))).astype(np.float64))
+    squares = to_host(repeatable_totals(land.weight * land.level * land.level, basin, len(group)))
+    level = on_sides(basins.level_sum) / mass
+    spread = np.sqrt(np.maximum(on_sides(squares.astype(np.float64)) / mass - level**2, 0))
+    widest = on_sides(0.0, necks.cut, np.maximum)
+    densest = -on_sides(-np.arange(len(group), dtype=np.float64), how=np.maximum).astype(np.int64)
+    peaks = [land.points.search.coordinates(tops[asarray(side, tops)]) for side in densest.T]
+    span = np.log(np.maximum(to_host(land.points.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30))
+
+    n, dimension, k = basins.mass.sum(), land.dimension, land.neighbours.points.shape[0]
+    lesser, size = mass.min(axis=1), mass.prod(axis=1) / mass.sum(axis=1)
+    height, rank = np.log1p(top.height), np.arange(count, 0, -1)
+    inner = np.log1p(on_sides(0.0, merges.height, np.maximum))
+    # A single basin has no height of its own, so it gets one that is usual for its mass.
+    inner = np.where(inner > 0, inner, np.minimum(np.log1p(0.7 * np.log1p(mass)), height[:, None]))
+    neck_level, to_density = neck.level_sum / neck.cut, min(dimension, 8)
+    sureness = to_density * np.sqrt(np.minimum(neck.cut, 50) + 0.1)
+    values = {
+        "constant": np.ones(count),
+        "dimension": np.full(count, 1 / dimension),
+        "neighbours": np.full(count, np.log(k / default_neighbors(land.points.size))),
+        # How high the merge is, by itself and beside the others.
+        "height": height,
+        "above_sides": height - (inner * mass).sum(axis=1) / mass.sum(axis=1),
+        "lower_side": inner.min(axis=1),
+        "below_next": np.append(height, height[-1])[parent[count + 1 :] - (count + 1) * (parent[count + 1 :] >= 0)] - height,
+        "below_highest": height[-1] - height,
+        "above_later": height - height[np.maximum(count - 2 * rank, 0)],
+        "rank": np.log(rank),
+        # How much it parts.
+        "share": np.sqrt(lesser / n),
+        "fair_share": np.minimum(np.log(lesser / n * (rank + 1)), 0),
+        "joint_share": np.log(mass.sum(axis=1) / n * rank),
+        "few_points": np.maximum(points, mass).min(axis=1) ** -0.5,
+        # How narrow the neck is.
+        "leak": np.sqrt(np.minimum(neck.cut / size, 1)),
+        "cut": np.log(neck.cut + 0.3),
+        "narrower_side": np.log(widest.min(axis=1) + 0.3),
+        "tube": np.log1p(size / (2 * widest.max(axis=1) + 2) ** 2),
+        "void": np.arcsinh(np.minimum(neck.gap, 1e4) ** min(dimension, 3) * k / np.log(n + 3) / 2),
+        # How deep the valley is.
+        "saddle": np.arcsinh(((level + spread).min(axis=1) - neck.saddle) * sureness),
+        "valley": np.arcsinh((level.min(axis=1) - neck_level) * sureness),
+        "slope": np.arcsinh((level.max(axis=1) - neck_level) * to_density),
+        "step": np.arcsinh(np.ptp(level, axis=1) / np.sqrt((spread**2).sum(axis=1) + 0.01 / to_density**2)),
+        # How far apart the two peaks are.
+        "span": np.arcsinh((span + level.min(axis=1)) / 2),
+        "span_of_longest": np.arcsinh((span - span.max()) / 2),
+        "size": np.log(size),
+    }
+    return Signs(values, np.full(count, dimension), np.zeros(count, np.int64))
