@@ -54,7 +54,7 @@ def _rows_by_cluster(node, y, n_nodes):
     return csr_matrix((np.ones(len(y)), (node, y + 1)), (n_nodes, y.max() + 2))
 
 
-def examples_of(family, seed, one_peak_each):
+def examples_of(family, seed, with_peaks):
     """Return one set's example for the merge tree, and for the decision graph. Either may be None."""
     X, y = draw(family, seed)
     points, _ = prepare(X, SearchOptions(engine="compiled", n_threads=1))
@@ -62,7 +62,7 @@ def examples_of(family, seed, one_peak_each):
     k = round(default_neighbors(points.size) * 2 ** rng.uniform(-1.2, 1.5)) if rng.random() < 0.12 else None
     density = rng.choice(["auto", "auto", "auto", "auto", "knn", "cutoff" if len(X) < 10_000 else "auto"])
     name = family.__name__
-    return _merges(name, points, y, k), _peaks(name, points, y, density) if one_peak_each else None
+    return _merges(name, points, y, k), _peaks(name, points, y, density) if with_peaks else None
 
 
 def _merges(name, points, y, n_neighbors):
@@ -93,7 +93,9 @@ def _peaks(name, points, y, density):
     peaks = find_peaks(points, density.rho, neighbours)
     heads, found = survey_peaks(points, peaks, density)
     candidates = found.candidates()
-    if not len(candidates.heads) or (found.standing_piles(False).any() and (found.visible[0] or name != "remeasured")):
+    if not len(candidates.heads) or (
+        found.standing_piles(False).any() and (found.visible[0] or name != "remeasured")
+    ):
         return None
     nodes = np.append(heads[candidates.heads], peaks.roots)
     node, links = assign(peaks.parent, nodes), np.arange(len(nodes) - 1)
@@ -103,4 +105,11 @@ def _peaks(name, points, y, density):
     is_border = np.isin(links, longest) & (cluster[:-1] >= 0)
     is_crumb = (cluster[:-1] < 0) & (name == "crumbs")
     ends = np.stack([links, node[peaks.parent[nodes[:-1]]]])
-    return Example(name, candidates.signs, is_border, ~is_crumb, ends, _rows_by_cluster(node[points.of_row], y, len(nodes))[:, 1:])
+    return Example(
+        name,
+        candidates.signs,
+        is_border,
+        ~is_crumb,
+        ends,
+        _rows_by_cluster(node[points.of_row], y, len(nodes))[:, 1:],
+    )

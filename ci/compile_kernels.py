@@ -20,10 +20,12 @@ def variants():
     metrics = rules.EUCLIDEAN, rules.MANHATTAN, rules.CHEBYSHEV, rules.COSINE, rules.HAVERSINE
     both, axes = (False, True), range(MAX_UNROLLED_AXES + 1)
     for variant in (
-        Variant(*v) for v in product(get_args(Reduction), (32, 64), metrics, both, axes, both, both)
+        Variant(*v) for v in product(get_args(Reduction), (32, 64), metrics, both, axes, both, both, both)
     ):
         on_sphere = variant.metric in (rules.COSINE, rules.HAVERSINE)
         if on_sphere and (variant.periodic or variant.reduction != "gaussian"):
+            continue
+        if variant.long_lists and (variant.single or variant.reduction != "nearest"):
             continue
         if variant.reduction == "nearest" or not (variant.single or variant.keyed):
             yield variant

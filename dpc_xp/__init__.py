@@ -13,7 +13,7 @@ from .graph import DecisionGraph, decision_graph
 from .sweep import DcSweep, dc_sweep
 from .tree import MergeTree, TreeClusters
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AdaptiveDensityPeaks",
     "Clusters",

@@ -124,12 +124,18 @@ class PeakClusters(Clusters):
             return full(peaks.rho.shape, False, peaks.rho, namespace(peaks.rho).bool)
         return labels.outliers(peaks, cut.min_rho, cut.min_delta)
 
-    def _without_noise(self, kind: str) -> tuple[Self, float]:
+    def _without_noise(self, kind: str | None) -> tuple[Self, float]:
         """Also return the distance from the nearest point beyond which a new one would be noise."""
-        clusters, fitted = self._without(self._noise(kind)), self._fitted
+        if kind is None:
+            return self, math.inf
+        clusters = self._without(self._noise(kind))
         if kind == "outliers" and self._cut.min_delta is not None:
             return clusters, float(self._cut.min_delta)
-        peaks, centers = fitted.peaks, self._whole.centers
-        followers = scatter("set", namespace(centers).asarray(peaks.delta, copy=True), centers, full(centers.shape, 0, peaks.delta))
-        extremes = halo.extremes_of_cores(fitted.points.weight, peaks.rho, followers, clusters._partition.label >= 0)
-        return clusters, halo.reach_of_cores(self._density.kind[0], self._density.dc[0], *extremes)
+        return clusters, clusters._reach_of_cores()
+
+    def _reach_of_cores(self) -> float:
+        points, peaks, centers = self._fitted.points, self._fitted.peaks, self._partition.centers
+        within = namespace(centers).asarray(peaks.delta, copy=True)
+        within = scatter("set", within, centers, full(centers.shape, 0, within))
+        extremes = halo.extremes_of_cores(points.weight, peaks.rho, within, self._partition.label >= 0)
+        return halo.reach_of_cores(self._density.kind[0], self._density.dc[0], *extremes)

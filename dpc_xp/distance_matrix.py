@@ -70,7 +70,9 @@ def read_matrix(D: Array, workers: Workers) -> Precomputed:
     return metric
 
 
-def nearest_given(X: Array, metric: Precomputed, rows: Array, delta: Array, workers: Workers) -> tuple[Array, Array]:
+def nearest_given(
+    X: Array, metric: Precomputed, rows: Array, delta: Array, workers: Workers
+) -> tuple[Array, Array]:
     """Return the distance to the nearest of `rows`, the points densest first with their δ, and its place."""
     xp, real = namespace(X), widest("float", X)
     _check_sign(inputs.finite_range("X", X, tuple(X.shape[:1]))[0], metric)
@@ -81,9 +83,15 @@ def nearest_given(X: Array, metric: Precomputed, rows: Array, delta: Array, work
         at_zero = distances <= 0
         place = xp.argmin(xp.where(at_zero, asarray(0, distances), distances), axis=1)
         # A further point at distance 0 is less dense than that one, and so at least its own δ from it.
-        return [xp.min(distances, axis=1), place, xp.any(at_zero & is_isolated & (places > place[:, None]), axis=1)]
+        return [
+            xp.min(distances, axis=1),
+            place,
+            xp.any(at_zero & is_isolated & (places > place[:, None]), axis=1),
+        ]
 
-    distance, place, contradicts = workers.in_slices(nearest, X.shape[0], workers.slice_length(X.shape[0], metric.size))
+    distance, place, contradicts = workers.in_slices(
+        nearest, X.shape[0], workers.slice_length(X.shape[0], metric.size)
+    )
     if bool(xp.any(contradicts)):
         raise ValueError(
             f"Row {int(indices_of(contradicts)[0])} of X is at distance 0 from fitted rows that are far apart; "

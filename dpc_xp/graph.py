@@ -166,9 +166,9 @@ class DecisionGraph:
         centers: Any = None,
         min_cluster_size: int = 1,
     ) -> PeakClusters:
-        """Choose centres, and give every other point its parent's label. This computes no distance.
+        """Choose centres, and give every other point its parent's label. This costs little.
 
-        With no argument, the centres are chosen automatically.
+        With no argument, the centres are chosen automatically, which measures a few distances in a sample.
 
         Parameters
         ----------
@@ -196,7 +196,9 @@ class DecisionGraph:
             check_enough_points(options.n_clusters, int(points.clouds.sizes.min()))
             chosen = choose.by_count(points, peaks, int(options.n_clusters))
         elif options.min_rho is not None or options.min_delta is not None:
-            chosen = choose.by_thresholds(points, peaks, options.min_rho, options.min_delta, self._density.kind)
+            chosen = choose.by_thresholds(
+                points, peaks, options.min_rho, options.min_delta, self._density.kind
+            )
         else:
             chosen = automatic_centers(points, peaks, self._density)
         chosen = choose.by_gamma(points, peaks, chosen)

@@ -27,7 +27,9 @@ class MergeTree:
     joins two clusters), so the automatic choice undoes the merges above 1.
     """
 
-    def __init__(self, fitted: Fitted, land: Landscape, n_neighbors: int | None, min_cluster_size: int) -> None:
+    def __init__(
+        self, fitted: Fitted, land: Landscape, n_neighbors: int | None, min_cluster_size: int
+    ) -> None:
         self._fitted, self._land = fitted, land
         self._n_neighbors, self._min_size = n_neighbors, min_cluster_size
 

@@ -87,6 +87,31 @@ def test_small_groups_join_a_neighbour():
         model.tree_.cut(20)
 
 
+def many_clusters():
+    X, truth = blobs(10_000, k=100, spacing=0)
+    return X + np.random.default_rng(0).uniform(0, 1500, (100, 2))[truth]
+
+
+def test_a_least_size_gives_fewer_and_larger_clusters():
+    sizes = [
+        AdaptiveDensityPeaks(min_cluster_size=least).fit(many_clusters()).clusters_.sizes
+        for least in (1, 150, 600)
+    ]
+    assert len(sizes[0]) > len(sizes[1]) > 2 * len(sizes[2]) > 10
+    assert [found.sum() for found in sizes] == [10_000] * 3
+    assert sizes[1].min() >= 150
+    assert sizes[2].min() >= 600
+
+
+def test_levels_are_far_apart_and_lie_on_both_sides():
+    model = AdaptiveDensityPeaks().fit(many_clusters())
+    levels = np.array(model.tree_.levels)
+    assert levels[0] == model.n_clusters_ > 90
+    assert (np.sort(levels)[1:] / np.sort(levels)[:-1] >= 1.4).all()
+    assert levels[:5].min() < levels[0] < levels[:5].max()
+    assert levels.min() == 1
+
+
 def test_noise(backend):
     X = np.vstack([blobs(900)[0], np.random.default_rng(0).uniform([-20, 15], [40, 40], (15, 2))])
     model = backend.fit(AdaptiveDensityPeaks(3, noise=True), X)
@@ -105,10 +130,12 @@ def test_the_tree_is_a_scipy_linkage_and_cuts_again():
     assert tree.levels[0] == 5
     assert_array_equal(tree.basin[tree.peaks], range(len(linkage) + 1))
     assert_array_equal(tree.basin_sizes, np.bincount(tree.basin))
+    assert_array_equal(tree.cut().labels, tree.cut(height=1).labels)
+    assert_array_equal(tree.cut().labels, tree.cut(5).labels)
     for k in 2, 5, 8:
-        labels = tree.cut(k).labels
-        assert_array_equal(labels, AdaptiveDensityPeaks(k).fit_predict(X))
-        assert_array_equal(labels, tree.cut(height=linkage[-k, 2]).labels)
+        assert_array_equal(tree.cut(k).labels, AdaptiveDensityPeaks(k).fit_predict(X))
+        labels = tree.cut(height=linkage[-k, 2]).labels
+        assert labels.max() == k - 1
         assert (
             ari(hierarchy.fcluster(linkage, k, "maxclust")[tree.basin], labels) > 0.95
         )  # Borders are mended.

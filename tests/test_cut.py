@@ -113,6 +113,14 @@ def test_rows_repeated_up_to_rounding_do_not_mislead_the_automatic_centres(copie
     assert dpc_xp.decision_graph(X).cut().sizes.tolist() == [200 * copies] * 5
 
 
+def test_min_rho_keeps_its_meaning_at_every_size():
+    for n in 4000, 6000:
+        model = dpc_xp.DensityPeaks(min_rho=20, min_delta=4).fit(blobs(n)[0])
+        assert (model.graph_.density, model.n_clusters_) == ("gaussian", 3)
+    with pytest.raises(ValueError, match=r"the knn density, runs from .* give density='gaussian'"):
+        dpc_xp.decision_graph(blobs(6000)[0]).cut(min_rho=20, min_delta=4)
+
+
 def test_summary(backend):
     X, weight = gridded(400), np.random.default_rng(0).uniform(1, 2, 400)
     graph = backend.graph(X, sample_weight=weight)

@@ -112,6 +112,31 @@ def test_rows_that_wrap_onto_one_place_merge_whatever_the_cuts(dtype):
     assert spread._cloud.size <= 144
 
 
+@pytest.mark.parametrize("error", [0, 1e-6])
+@pytest.mark.parametrize("spots", [5, 200])
+def test_automatic_centres_among_piles(spots, error):
+    rows = np.repeat(blobs(spots) * 4, 1000 // spots, axis=0)
+    whole, _ = compare(np.random.default_rng(0).normal(rows, error))
+    assert 1 < len(whole.cut().centers) <= 5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"noise": "halo"},
+        {"noise": "halo", "density": "knn"},
+        {"noise": "outliers", "min_rho": 3, "min_delta": 1},
+    ],
+    ids=str,
+)
+def test_noise_leaves_the_sizes_and_predict_refuses_far_rows(options):
+    X, new = blobs(), blobs(200) * 1.5
+    whole, spread = (DensityPeaks(**options).fit(x) for x in (X, da.from_array(X, (260, -1))))
+    assert_same(spread.clusters_, whole.clusters_, CLUSTERS)
+    assert_array_equal(spread.predict(da.from_array(new, (90, -1))), whole.predict(new))
+    assert 0 < (whole.predict(new) < 0).mean() < 1
+
+
 def test_what_one_machine_accepts_is_accepted():
     padded = spoiled(blobs(), slice(500, None), 0)
     compare(padded, metric="cosine", sample_weight=np.arange(700) < 500)

@@ -14,12 +14,24 @@ def _sizes(rng, k, low=30, high=700):
 
 
 def _sometimes_noisy(rng, X, y):
-    return parts.with_background(rng, X, y, log_uniform(rng, 0.01, 0.4)) if rng.random() < 0.25 else (X, y)
+    if rng.random() < 0.25:
+        return parts.with_background(rng, X, y, log_uniform(rng, 0.01, 0.4))
+    return _sometimes_one_far(rng, X, y)
+
+
+def _sometimes_one_far(rng, X, y):
+    """A cluster that lies far off must not hide the fainter borders among the others."""
+    away = parts.directions(rng, 1, X.shape[1]) * np.linalg.norm(np.ptp(X, axis=0)) * rng.uniform(1, 3)
+    return X + away * ((y == 0) & (y.max() > 1) & (rng.random() < 0.35))[:, None], y
 
 
 def mixture(rng):
     """Gaussians from barely bimodal to just clear of each other."""
-    k, d, unequal, stretch = whole(rng, 2, 50), rng.choice([2, 2, 2, 2, 3, 3, 5, 8]), *rng.choice([1, 1.5, 3], 2)
+    k, d, unequal, stretch = (
+        whole(rng, 2, 50),
+        rng.choice([2, 2, 2, 2, 3, 3, 5, 8]),
+        *rng.choice([1, 1.5, 3], 2),
+    )
     kind = rng.choice([parts.gaussian] * 5 + [parts.heavy_tailed, parts.skewed])
     centres = parts.scattered_centres(rng, k, d, log_uniform(rng, 3.2, 8) / unequal**0.4)
     clusters = [
@@ -35,7 +47,8 @@ def crowded_mixture(rng):
     size = min(whole(rng, 100, 3000), 30_000 // k)
     centres = parts.scattered_centres(rng, k, d, rng.uniform(3, 4.8), looseness=0.6)
     stretch = rng.choice([1, 1, 2])
-    return labelled([centre + parts.stretched(rng, parts.gaussian(rng, size, d), stretch) for centre in centres])
+    clusters = [centre + parts.stretched(rng, parts.gaussian(rng, size, d), stretch) for centre in centres]
+    return _sometimes_one_far(rng, *labelled(clusters))
 
 
 def cracked(rng):
@@ -76,7 +89,10 @@ def narrow_gaps(rng):
 def uneven(rng):
     """Lumpy shapes, whose own thin places are less marked than the gaps between them."""
     strength = rng.uniform(0.2, 0.7)
-    shapes = [parts.warped(rng, shape, strength) for shape in _assorted(rng, [*parts.COMPACT, *[parts.curve] * 3], 200, 3000)]
+    shapes = [
+        parts.warped(rng, shape, strength)
+        for shape in _assorted(rng, [*parts.COMPACT, *[parts.curve] * 3], 200, 3000)
+    ]
     X, y = labelled(parts.pushed_apart(rng, shapes, log_uniform(rng, 1.5, 5), 0))
     return parts.with_background(rng, X, y, log_uniform(rng, 0.02, 0.2)) if rng.random() < 0.4 else (X, y)
 
@@ -167,16 +183,31 @@ def embedding(rng):
     for centre, size in zip(centres, sizes, strict=True):
         shares = rng.dirichlet(np.ones(int(size / rows_a_subtopic) + 1))
         subtopics = lumpiness * parts.gaussian(rng, len(shares), rank)
-        own = rng.normal(subtopics[rng.choice(len(shares), size, p=shares)], log_uniform(rng, 0.4, 0.9, (size, 1)))
+        own = rng.normal(
+            subtopics[rng.choice(len(shares), size, p=shares)], log_uniform(rng, 0.4, 0.9, (size, 1))
+        )
         axes = parts.directions(rng, rank, d) * np.arange(1, rank + 1)[:, None] ** -0.3
         clusters.append(centre + own @ axes * 1.6 / rank**0.5)
     X, y = labelled(clusters)
 
-    related = np.argsort(cdist(centres, centres), axis=1)[y, whole(rng, 1, k - 1, len(y)) if rng.random() < 0.5 else rng.geometric(0.5, len(y)).clip(1, k - 1)]
+    related = np.argsort(cdist(centres, centres), axis=1)[
+        y, whole(rng, 1, k - 1, len(y)) if rng.random() < 0.5 else rng.geometric(0.5, len(y)).clip(1, k - 1)
+    ]
     partners = np.cumsum(sizes)[related] - 1 - rng.integers(sizes[related])
     X += rng.beta(rng.uniform(0.2, 1.1), 2.2, (len(y), 1)) * (X[partners] - X)
     X = rng.normal(X, log_uniform(rng, 0.5, 1.5, (len(y), 1)) * rng.uniform(0.1, 0.8) / d**0.5)
     return X / np.linalg.norm(X, axis=1, keepdims=True), y
 
 
-SHAPES = mixture, crowded_mixture, cracked, narrow_gaps, uneven, touching, bridged, winding, enclosed, dense_in_sparse
+SHAPES = (
+    mixture,
+    crowded_mixture,
+    cracked,
+    narrow_gaps,
+    uneven,
+    touching,
+    bridged,
+    winding,
+    enclosed,
+    dense_in_sparse,
+)

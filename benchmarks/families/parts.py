@@ -41,7 +41,11 @@ def gaussian(rng, n, d):
 
 
 def heavy_tailed(rng, n, d):
-    return rng.standard_t(rng.uniform(2.5, 8), (n, d if rng.random() < 0.5 else 1)) * directions(rng, n, d) * d**0.5
+    return (
+        rng.standard_t(rng.uniform(2.5, 8), (n, d if rng.random() < 0.5 else 1))
+        * directions(rng, n, d)
+        * d**0.5
+    )
 
 
 def skewed(rng, n, d):
@@ -70,7 +74,11 @@ def curve(rng, n, d):
     else:
         heading = rng.uniform(0, 1.3) * np.sin(steps * rng.uniform(3, 15))
     spine = np.column_stack([np.interp(along, steps, np.cumsum(f(heading))) for f in (np.cos, np.sin)])
-    spine = np.pad(spine - spine.mean(axis=0), ((0, 0), (0, d - 2))) * rng.uniform(1.5, 4) / spine.std(axis=0).max()
+    spine = (
+        np.pad(spine - spine.mean(axis=0), ((0, 0), (0, d - 2)))
+        * rng.uniform(1.5, 4)
+        / spine.std(axis=0).max()
+    )
     return spine + rng.choice([gaussian, box])(rng, n, d) * log_uniform(rng, 0.03, 0.5)
 
 
@@ -100,7 +108,10 @@ def scattered_centres(rng, k, d, apart, looseness=1.8):
         jitter = rng.choice([0, 0.25])
         centres = (cells + rng.uniform(0, jitter, cells.shape)) / (1 - jitter)
     else:
-        centres, side = np.zeros((1, d_used)), k ** (1 / d_used) * rng.uniform(0.3, looseness) * min(1, 2 / d_used**0.5)
+        centres, side = (
+            np.zeros((1, d_used)),
+            k ** (1 / d_used) * rng.uniform(0.3, looseness) * min(1, 2 / d_used**0.5),
+        )
         while len(centres) < k:
             offered = rng.uniform(-side / 2, side / 2, (k, d_used))
             offered = offered[cKDTree(centres).query(offered)[0] >= 1]
@@ -119,10 +130,19 @@ def pushed_apart(rng, shapes, clearance, contact):
         reach = clearance * cKDTree(shape).query(shape, [6])[0][:, 0]
         if placed:
             others, other_reach = np.vstack(placed), np.concatenate(reaches)
-            tree, own_tree, allowed = cKDTree(others), cKDTree(shape), contact * min(map(len, [shape, *placed]))
-            shift, step = placed[rng.integers(len(placed))].mean(axis=0), directions(rng, 1, shape.shape[1])[0]
+            tree, own_tree, allowed = (
+                cKDTree(others),
+                cKDTree(shape),
+                contact * min(map(len, [shape, *placed])),
+            )
+            shift, step = (
+                placed[rng.integers(len(placed))].mean(axis=0),
+                directions(rng, 1, shape.shape[1])[0],
+            )
             stride = 0.2 * max(shape.std(), np.median(reach))
-            while (tree.query(shape + shift, distance_upper_bound=reach.max())[0] < reach).sum() > allowed or (
+            while (
+                tree.query(shape + shift, distance_upper_bound=reach.max())[0] < reach
+            ).sum() > allowed or (
                 own_tree.query(others - shift, distance_upper_bound=other_reach.max())[0] < other_reach
             ).sum() > allowed:
                 shift, stride = shift + stride * step, stride * 1.05

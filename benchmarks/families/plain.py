@@ -93,11 +93,24 @@ def in_background(rng):
     return parts.with_background(rng, X, y, log_uniform(rng, 0.03, 2))
 
 
+def pockets(rng):
+    """A few dense spots in a background that may hold many times their points."""
+    d, sizes = rng.choice([2, 2, 3]), _sizes(rng, 60, 400, 5)
+    strays = min(whole(rng, 1, 50) * sizes.sum(), 30_000)
+    side = (strays * log_uniform(rng, 30, 3000) / sizes.min()) ** (1 / d) * 2.5
+    centres = parts.scattered_centres(rng, len(sizes), d, 1)
+    centres = (centres - centres.min(axis=0)) / np.ptp(centres, axis=0).max() * max(side * 0.7, 30)
+    X, y = labelled([rng.normal(centre, 1, (size, d)) for centre, size in zip(centres, sizes, strict=True)])
+    return with_unscored(X, y, rng.uniform(-0.15, 0.85, (strays, d)) * max(side, 43))
+
+
 def piles(rng):
     """Some clusters, or all, are one row many times, exactly or nearly."""
     clusters, share = _apart(rng, _sizes(rng, 30, most=14), _columns(rng)), rng.uniform(0.2, 1.4)
     error = rng.choice([0, 0, 1e-7])
-    return labelled([rng.normal(rows[0], error, rows.shape) if rng.random() < share else rows for rows in clusters])
+    return labelled(
+        [rng.normal(rows[0], error, rows.shape) if rng.random() < share else rows for rows in clusters]
+    )
 
 
 def piles_and_strays(rng):
@@ -139,10 +152,16 @@ def pixels(rng):
 
 def subspaces(rng):
     """Unit vectors of many columns. Each cluster varies in a few directions of its own."""
-    d, rank, offset, blur = whole(rng, 64, 512), whole(rng, 5, 40), rng.uniform(0.5, 1), rng.uniform(0.1, 0.55)
+    d, rank, offset, blur = (
+        whole(rng, 64, 512),
+        whole(rng, 5, 40),
+        rng.uniform(0.5, 1),
+        rng.uniform(0.1, 0.55),
+    )
     X, y = labelled(
         [
-            rng.normal(0, offset, d) + rng.normal(0, rank**-0.5, (size, rank)) @ rng.standard_normal((rank, d))
+            rng.normal(0, offset, d)
+            + rng.normal(0, rank**-0.5, (size, rank)) @ rng.standard_normal((rank, d))
             for size in _sizes(rng, 120, 600)[: rng.integers(1, 9)]
         ]
     )
@@ -152,7 +171,9 @@ def subspaces(rng):
 
 def lines_by_rounding(rng):
     """Only some columns are rounded, and so coarsely that each cluster falls into lines or sheets."""
-    X, y = labelled(_apart(rng, _sizes(rng, 700, 4000, 6), rng.integers(2, 5), kinds=[parts.gaussian, parts.skewed]))
+    X, y = labelled(
+        _apart(rng, _sizes(rng, 700, 4000, 6), rng.integers(2, 5), kinds=[parts.gaussian, parts.skewed])
+    )
     step, rounded = rng.uniform(0.25, 1), rng.permutation(X.shape[1])[: rng.integers(1, X.shape[1])]
     X[:, rounded] = np.round(X[:, rounded] / step) * step
     return X, y
@@ -163,18 +184,44 @@ def large(rng):
     return labelled(_apart(rng, [whole(rng, 40_000, 500_000) // k] * k, d))
 
 
+def arcs(rng, fewest=150, most=4000):
+    """Thick arcs that face or enclose each other, six thicknesses or more apart."""
+    n, thickness, turn = whole(rng, fewest, most), rng.uniform(0.02, 0.08), rng.uniform(2, 2 * np.pi)
+    hooked = rng.random() < 0.5
+    clusters = []
+    for at in range(2):
+        angle = (rng.random(n) if rng.random() < 0.5 else np.linspace(0, 1, n)) * (np.pi if hooked else turn)
+        spine = np.column_stack([np.cos(angle), np.sin(angle)])
+        clusters.append(
+            rng.normal(
+                at * np.array([1, 0.45]) + spine * (1 - 2 * at) if hooked else spine * (1 + 0.6 * at),
+                thickness,
+            )
+        )
+    return labelled(clusters)
+
+
+def large_arcs(rng):
+    return arcs(rng, 10_000, 150_000)
+
+
 def concentric(rng):
     k, n, thickness = rng.integers(2, 6), whole(rng, 300, 5000), log_uniform(rng, 1e-5, 0.06)
     return labelled(
-        [parts.directions(rng, n * radius, 2) * rng.normal(radius, thickness, (n * radius, 1)) for radius in range(1, k + 1)]
+        [
+            parts.directions(rng, n * radius, 2) * rng.normal(radius, thickness, (n * radius, 1))
+            for radius in range(1, k + 1)
+        ]
     )
 
 
 def stripes(rng):
     n, length, thickness = whole(rng, 300, 5000), log_uniform(rng, 1.5, 14), log_uniform(rng, 1e-5, 0.07)
-    return labelled(
-        [np.column_stack([rng.uniform(0, length, n), rng.normal(at, thickness, n)]) for at in range(rng.integers(2, 7))]
-    )
+    lines = [
+        np.column_stack([rng.uniform(0, length, n), rng.normal(at, thickness, n)])
+        for at in range(rng.integers(2, 7))
+    ]
+    return labelled(lines + [rng.normal(-length * rng.uniform(2, 10), 1, (n, 2))] * (rng.random() < 0.3))
 
 
 COMPACT = (
@@ -190,6 +237,7 @@ COMPACT = (
     outliers,
     crumbs,
     in_background,
+    pockets,
     piles,
     piles_and_strays,
     pile_inside,
@@ -200,4 +248,4 @@ COMPACT = (
     subspaces,
 )
 """Each cluster has one peak, as the paper's method needs."""
-CURVED = single_curve, concentric, stripes
+CURVED = single_curve, arcs, concentric, stripes

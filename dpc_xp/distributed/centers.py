@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, HostArray, arange, asarray, full, namespace, to_host
-from ..methods.automatic import shortlist
+from ..arrays import Array, HostArray, arange, asarray, full, indices_of, namespace, to_host
+from ..methods import centers as choose
+from ..methods.automatic import shortlist, valleys
 from ..methods.automatic.choice import Survey
 from ..methods.automatic.choice import choose as choose_heads
-from ..methods import centers as choose
 from ..methods.clouds import Clouds
 from .cloud import Cloud
 from .density import sample_of
 from .forest import Forest
 from .links import Root, count_denser
 from .routes import Lookup, Route, part_of, picks_by_id, slot_of
-from .space import peaks_of, ranked
+from .space import Space, peaks_of, ranked
 from .tables import Table, by_row, join, only, patch, select, size_of
 from .tasks import Task, Tasks, beside, combine, each, fetch, keep, keep_items, once
 
@@ -73,8 +73,20 @@ class Peaks:
             totals = each(_totals, beside(parts, head_of), range(len(parts)), heads=ids, scales=list(scales))
             return shortlist.Totals(*fetch([combine(sum, totals)])[0])
 
-        chosen = choose_heads(Survey.of(shortlist.Heads(*found), shortlist.Sample(*sample), add_up), self.cloud.has_weight)
-        return self.by_ids(keep([once(_marked, ids, chosen=chosen)])[0])
+        def probe(chosen: HostArray, scales: shortlist.Scales) -> HostArray:
+            peaks = keep([once(_picked, listed, entries=chosen)])
+            ends = (
+                Lookup(peaks, name, len(parts)).read(self.parts, "coordinates")[0]
+                for name in ("id", "parent")
+            )
+            few = each(
+                _probe_sample, parts, share=valleys.PROBE_SAMPLE / n, shortest=scales.copy_length.item()
+            )
+            return fetch([once(_profiles, *ends, few, space=self.cloud.space)])[0]
+
+        survey = Survey.of(shortlist.Heads(*found), shortlist.Sample(*sample), add_up, probe)
+        chosen = np.flatnonzero(choose_heads(survey, self.cloud.has_weight))
+        return self.by_ids(keep([once(_picked, ids, entries=chosen)])[0])
 
     def by_gamma(self, chosen: Task) -> Task:
         return keep([once(_by_gamma, chosen, base=self.base)])[0]
@@ -134,10 +146,18 @@ def _mark(links: Table, inbox: list[Table]) -> Table:
 
 
 def _score(
-    part: Table, base: float, tops: tuple[HostArray, HostArray], kind: HostArray, metric: int, length: HostArray, n: HostArray
+    part: Table,
+    base: float,
+    tops: tuple[HostArray, HostArray],
+    kind: HostArray,
+    metric: int,
+    length: HostArray,
+    n: HostArray,
 ) -> list[Table]:
     *logs, score = shortlist.on_log_scales(_one_cloud(part), peaks_of(part, base), *tops, kind, metric)
-    measures = dict(zip(MEASURES, [*logs, part.get("weight", namespace(score).ones_like(score))], strict=True))
+    measures = dict(
+        zip(MEASURES, [*logs, part.get("weight", namespace(score).ones_like(score))], strict=True)
+    )
     table = only(part, *COLUMNS, "rank") | measures | {"score": score}
     return [measures, _shortlist([table], length), sample_of(table, shortlist.SAMPLE / n, *MEASURES)]
 
@@ -154,7 +174,7 @@ def _with_root(listed: Table, root: Root) -> Table:
 
 def _heads(heads: Table, above: Table, denser: Array) -> list[HostArray]:
     parent = np.append(to_host(above["label"]), -1)
-    return [np.zeros_like(parent), parent, *(to_host(heads[name]) for name in MEASURES), to_host(denser)]
+    return [np.zeros_like(parent), parent, to_host(denser), *(to_host(heads[name]) for name in MEASURES)]
 
 
 def _sample(samples: list[Table]) -> list[HostArray]:
@@ -164,9 +184,26 @@ def _sample(samples: list[Table]) -> list[HostArray]:
 
 def _totals(part: Table, number: int, heads: Table, scales: list[HostArray]) -> HostArray:
     own = slot_of(heads["id"][part_of(heads["id"]) == number])
-    measures = (part[name] for name in MEASURES)
-    return np.array(shortlist.totals_by_head(_one_cloud(part), part["label"], own, size_of(heads), *measures, shortlist.Scales(*scales)))
+    measures = [part[name] for name in MEASURES]
+    return np.array(
+        shortlist.totals_by_head(
+            _one_cloud(part), part["label"], own, size_of(heads), measures, shortlist.Scales(*scales)
+        )
+    )
 
 
-def _marked(table: Table, chosen: HostArray) -> Table:
-    return select(table, asarray(np.flatnonzero(chosen), table["id"]))
+def _picked(table: Table, entries: HostArray) -> Table:
+    return select(table, asarray(entries, table["id"]))
+
+
+def _probe_sample(part: Table, share: HostArray, shortest: float) -> Table:
+    sample = sample_of(part, share, "coordinates", "length")
+    return select(sample, indices_of(sample["length"] >= shortest))
+
+
+def _profiles(peaks: Table, parents: Table, samples: list[Table], space: Space) -> HostArray:
+    here, there, others = (table["coordinates"] for table in (peaks, parents, join(samples)))
+    metric, _, workers = space.means(others)
+    return valleys.profiles(
+        metric, workers, here, there, np.zeros(size_of(peaks), np.int64), others, np.array(others.shape[1:])
+    )

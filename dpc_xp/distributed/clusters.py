@@ -2,8 +2,8 @@
 
 import copy
 import math
-from functools import cached_property, partial, reduce
 from dataclasses import replace
+from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -87,21 +87,25 @@ class DaskClusters(PeakClusters):
         marks = each(_strays, peaks.parts, min_rho=cut.min_rho, min_delta=cut.min_delta)
         return each(_marked_as_noise, peaks.forest.inherit(marks))
 
-    def _without_noise(self, kind: str) -> tuple[Self, float]:
-        graph, clusters = self._graph, copy.copy(self)
+    def _without(self, noise: Tasks) -> Self:
+        clusters = copy.copy(self)
         for name in "labels", "sizes":
             vars(clusters).pop(name, None)
-        clusters._labels = keep(each(_drop, self._labels, self._noise(kind)))
-        (clusters._kept,) = keep([once(replace, self._kept, sizes=self._sizes(clusters._labels, self._count))])
-        if kind == "outliers" and self._cut.min_delta is not None:
-            return clusters, float(self._cut.min_delta)
-        parts = beside(graph._peaks.parts, clusters._labels)
+        clusters._labels = keep(each(_drop, self._labels, noise))
+        sizes = self._sizes(clusters._labels, self._count)
+        (clusters._kept,) = keep([once(replace, self._kept, sizes=sizes)])
+        return clusters
+
+    def _reach_of_cores(self) -> float:
+        graph, parts = self._graph, beside(self._graph._peaks.parts, self._labels)
         extremes = np.max(fetch(each(_extremes, parts, kept=self._kept, space=graph._cloud.space)), axis=0)
-        return clusters, halo.reach_of_cores(graph._kind[0], graph._dc[0], *extremes)
+        return halo.reach_of_cores(graph._kind[0], graph._dc[0], *extremes)
 
     def _sizes(self, labelled: Tasks, count: int) -> Task:
         graph = self._graph
-        return combine(sum, each(_sizes, beside(graph._parts, labelled), count=count, space=graph._cloud.space))
+        return combine(
+            sum, each(_sizes, beside(graph._parts, labelled), count=count, space=graph._cloud.space)
+        )
 
     def _per_cluster(self, name: str) -> Array:
         return chunks.as_dask(

@@ -29,7 +29,8 @@ class AdaptiveDensityPeaks(PeaksEstimator):
     n_neighbors : int, optional
         By default 3 + log₂ n.
     noise : bool, default=False
-        Label −1 the points whose neighbourhood is over twice as wide as is typical of their cluster.
+        Label −1 the points whose neighbourhood is over twice as wide as is typical of their cluster,
+        and an even background around the clusters.
     metric, period, engine, working_memory, n_threads, progress
         See `decision_graph`.
 
@@ -41,10 +42,12 @@ class AdaptiveDensityPeaks(PeaksEstimator):
     center_indices_, cluster_centers_ : arrays
         The densest row of each cluster.
     rho_, delta_ : arrays of shape (n,)
-        The density, as 1 over a length, and the distance to the nearest denser point.
+        The density, as 1 over a length, and the distance to the nearest denser point. Unless `max_gap` is
+        given, rows that are repeated with a tiny error count as one point.
     tree_ : MergeTree
         Read it, or cut it at another level without refitting.
     clusters_ : TreeClusters
+        Has the sizes and a `summary`.
 
     Examples
     --------

@@ -1,8 +1,7 @@
 """Density Peaks as in the paper, as a scikit-learn estimator."""
 
-import math
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -37,7 +36,7 @@ class DensityPeaks(PeaksEstimator):
     noise : {None, "halo", "outliers"}, default=None
         Which points get label −1. "outliers" needs both `min_rho` and `min_delta`.
     density, dc, neighbor_fraction, n_neighbors, metric, period, engine, working_memory, n_threads, progress
-        See `decision_graph`.
+        See `decision_graph`. With `min_rho`, density "auto" is "gaussian" at every size.
 
     Attributes
     ----------
@@ -107,21 +106,21 @@ class DensityPeaks(PeaksEstimator):
         else:
             with on_device_of(X):
                 graph = DecisionGraph(*self._prepare(X, sample_weight, rho), self._search_options(), density)
-                clusters = graph.cut(**vars(cut))
-                self._keep(X, *((clusters,) if self.noise is None else clusters._without_noise(self.noise)))
+                self._keep(X, *graph.cut(**vars(cut))._without_noise(self.noise))
         self.graph_, self.dc_ = graph, graph.dc
         self.rho_, self.delta_, self.parent_ = graph.rho, graph.delta, graph.parent
         return self
 
     def predict(self, X: Any) -> Array:
-        """Give each row the label of the nearest fitted point; or, with `noise` set, −1 if it is as sparse as noise.
+        """Give each row the label of the nearest fitted point; with `noise` set, −1 if it is as sparse as noise.
 
         `X` must be of the library and device that `fit` was given. With `metric="precomputed"`, it holds
         the distances from the new rows to the fitted ones.
         """
         check_is_fitted(self)
         if is_dask(self.labels_):
-            return self.graph_._predict(X, self.clusters_._labels, self._reach, f"{type(self).__name__}.predict")  # type: ignore[attr-defined]
+            graph, clusters = cast("Any", (self.graph_, self.clusters_))
+            return graph._predict(X, clusters._labels, self._reach, f"{type(self).__name__}.predict")
         return super().predict(X)
 
     def _fit_dask(
@@ -134,7 +133,7 @@ class DensityPeaks(PeaksEstimator):
         graph = DaskDecisionGraph(cloud, density)
         clusters = graph._cut(cut, None)
         validate_data(self, X, skip_check_array=True)
-        clusters, self._reach = (clusters, math.inf) if self.noise is None else clusters._without_noise(self.noise)
+        clusters, self._reach = clusters._without_noise(self.noise)
         self.clusters_, self.n_clusters_ = clusters, clusters.centers.shape[0]
         self.engine_ = graph.engine
         self.center_indices_, self.cluster_centers_ = clusters.centers, cloud.X[clusters.centers]

@@ -1,5 +1,6 @@
 """S-DPC and FKNN-DPC as a scikit-learn estimator."""
 
+from functools import partial
 from typing import Any, Literal, Self
 
 from ..arrays import Array
@@ -8,10 +9,10 @@ from ..clusters import Clusters
 from ..fitted import Fitted
 from ..methods.automatic import automatic_centers
 from ..methods.centers import by_count, by_gamma
-from ..methods.delta import find_peaks
+from ..methods.delta import Peaks, find_peaks
 from ..methods.density import estimate_density
 from ..methods.knn import nearest_neighbours, usable
-from ..methods.labels import partition
+from ..methods.labels import assign, partition
 from ..methods.points import Points
 from ..methods.similarity import variants
 from ..options import EngineName, MetricName, Period, check_choice, check_count, check_exclusive
@@ -94,19 +95,22 @@ class SimilarityDensityPeaks(PeaksEstimator):
             )
             peaks = find_peaks(points, density_of(near), near.neighbours)
             fitted = Fitted(points, peaks, origin, self._search_options())
+            by_parent = None
             if centers is not None:
-                chosen = fitted.points_of(centers)
+                chosen = by_gamma(points, peaks, fitted.points_of(centers))
             elif self.n_clusters is not None:
-                chosen = by_count(points, peaks, int(self.n_clusters))
+                chosen = by_gamma(points, peaks, by_count(points, peaks, int(self.n_clusters)))
             else:
-                chosen = self._automatic_centers(points)
-            chosen = by_gamma(points, peaks, chosen)
-            label = labels_of(near, peaks.rho, chosen) if chosen.shape[0] > 1 else points.row * 0
+                chosen, by_parent = self._automatic_centers(points, peaks)
+            label = variants.labels_around(chosen, partial(labels_of, near, peaks.rho), near, by_parent)
             self._keep(X, Clusters(fitted, partition(points, label, chosen)))
             self.rho_, self.delta_, self.parent_ = fitted.per_row(peaks.rho), fitted.delta(), fitted.parent()
         return self
 
-    def _automatic_centers(self, points: Points) -> Array:
+    def _automatic_centers(self, points: Points, peaks: Peaks) -> tuple[Array, Array]:
+        """Return the centres, and the labels that the paper's method would give."""
         # This method's own ρ is nearly constant on a large cloud, so its γ shows no gap to cut at.
         density, neighbours = estimate_density(points, "knn", None, None, max(self.n_neighbors, 16))
-        return automatic_centers(points, find_peaks(points, density.rho, neighbours), density)
+        classic = find_peaks(points, density.rho, neighbours)
+        chosen = by_gamma(points, peaks, automatic_centers(points, classic, density))
+        return chosen, assign(classic.parent, chosen)

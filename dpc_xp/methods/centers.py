@@ -38,7 +38,9 @@ def by_count(points: Counted, peaks: Peaks, count: int | HostArray) -> Array:
     return ranked[indices_of(clouds.places(ranked) < clouds.spread(count, ranked))]
 
 
-def by_thresholds(points: Points, peaks: Peaks, min_rho: float | None, min_delta: float | None, kind: HostArray) -> Array:
+def by_thresholds(
+    points: Points, peaks: Peaks, min_rho: float | None, min_delta: float | None, kind: HostArray
+) -> Array:
     chosen = above_thresholds(peaks, min_rho, min_delta)
     if not points.clouds.subset(chosen).sizes.all():
         raise no_centre(min_rho, min_delta, peaks.rho, peaks.delta, kind)
@@ -83,7 +85,9 @@ def exceeds(values: Array, threshold: float | None) -> Array:
     return cast(values, real) > (-math.inf if threshold is None else float(threshold))
 
 
-def no_centre(min_rho: float | None, min_delta: float | None, rho: Array, delta: Array, kind: HostArray) -> ValueError:
+def no_centre(
+    min_rho: float | None, min_delta: float | None, rho: Array, delta: Array, kind: HostArray
+) -> ValueError:
     xp = namespace(rho)
     asked = f"min_rho={min_rho}" + ("" if min_delta is None else f" and min_delta={min_delta}")
     rho_range, delta_range = (f"{float(xp.min(x)):.4g} to {float(xp.max(x)):.4g}" for x in (rho, delta))

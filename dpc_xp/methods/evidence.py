@@ -42,16 +42,34 @@ def evidence(signs: Signs, border: Weights, structure: Weights) -> HostArray:
     """Return each link's evidence, which is positive for the links to cut.
 
     `border` tells the links between clusters from those within one, in data that has clusters. `structure`
-    tells whether it has any: one of the links so found, or else the likeliest, must be more than chance.
+    tells whether it has any. If so, at least the likeliest link is cut.
     """
     if not signs.cloud.size:
         return np.zeros(0)
     found = signs.weighed(border)
-    best = largest_in_cloud(found, signs.cloud)
-    beyond_chance = np.where(found >= np.minimum(best, 0), signs.weighed(structure), -math.inf)
-    clustered = largest_in_cloud(beyond_chance, signs.cloud) > 0
+    best, clouds = largest_in_cloud(found, signs.cloud), overview(signs, found)
+    clustered = (clouds.weighed(structure) > 0)[np.searchsorted(clouds.cloud, signs.cloud)]
     if_clustered = np.where(found == best, np.maximum(found, DOUBT), found)
     return np.where(clustered, if_clustered, found - np.maximum(best + DOUBT, 0))
+
+
+def overview(signs: Signs, found: HostArray) -> Signs:
+    """Describe each cloud by its likeliest link, the mean of its three likeliest, and its highest."""
+    order = np.lexsort((-found, signs.cloud))
+    clouds, first, count = np.unique(signs.cloud[order], return_index=True, return_counts=True)
+    three = order[first + np.minimum(np.arange(3)[:, None], count - 1)]
+    views = {
+        "likeliest": three[:1],
+        "three": three,
+        "highest": np.flatnonzero(signs.values["rank"] == 0)[None],
+    }
+    values = {
+        f"{view} {name}": sign[links].mean(axis=0)
+        for view, links in views.items()
+        for name, sign in signs.values.items()
+        if name != "constant"
+    }
+    return Signs({"constant": np.ones(len(clouds))} | values, signs.dimension[three[0]], clouds)
 
 
 def largest_in_cloud(values: HostArray, cloud: HostArray) -> HostArray:

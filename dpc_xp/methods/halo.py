@@ -49,13 +49,15 @@ def extremes_of_cores(weight: Array, rho: Array, delta: Array, is_core: Array) -
     """Return the largest weight over ρ among the points that are no noise, and their largest δ."""
     xp, none = namespace(weight), asarray(0, weight)
     sparseness = weight / maximum(rho, weight * 1e-30)
-    return np.array([float(xp.max(xp.where(is_core, cast(x, none.dtype), none))) for x in (sparseness, delta)])
+    return np.array(
+        [float(xp.max(xp.where(is_core, cast(x, none.dtype), none))) for x in (sparseness, delta)]
+    )
 
 
 def reach_of_cores(kind: str, dc: float, sparseness: float, longest: float) -> float:
     """Return the distance from the nearest point beyond which a new one is sparser than any that is no noise."""
     if kind == "knn":
-        return sparseness
+        return float(sparseness)
     if kind == "gaussian":
-        return dc * min(math.sqrt(math.log(max(sparseness, math.e))), GAUSSIAN_REACH)
-    return longest if math.isnan(dc) else dc
+        return float(dc) * min(math.sqrt(math.log(max(sparseness, math.e))), GAUSSIAN_REACH)
+    return float(longest if math.isnan(dc) else dc)

@@ -2,7 +2,19 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, running_count, scatter, widest
+from ..arrays import (
+    Array,
+    arange,
+    asarray,
+    cast,
+    count_by,
+    full,
+    indices_of,
+    namespace,
+    running_count,
+    scatter,
+    widest,
+)
 from .centers import exceeds
 from .delta import Peaks
 from .forest import cut_at

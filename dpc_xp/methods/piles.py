@@ -41,7 +41,9 @@ def find_near_copies(links: HostArray) -> NearCopies:
     cloud, place = np.nonzero(links > 0)
     octave = np.minimum(np.log2(longest[cloud, 0] / links[cloud, place]), OCTAVES - 1)
     bins, shape = cloud * OCTAVES + octave.astype(np.int64), (len(links), OCTAVES)
-    count, total = (np.bincount(bins, x, math.prod(shape)).reshape(shape).cumsum(axis=1) for x in (None, octave))
+    count, total = (
+        np.bincount(bins, x, math.prod(shape)).reshape(shape).cumsum(axis=1) for x in (None, octave)
+    )
 
     # Column i is for a gap in octaves i + 1 and i + 2 below the longest link.
     long, short = count[:, :-2], count[:, -1:] - count[:, 2:]
@@ -56,7 +58,7 @@ def find_near_copies(links: HostArray) -> NearCopies:
 def are_many(points_in_group: HostArray, n_points: int) -> bool:
     """Whether the groups of near points are copies, and not a few narrow clusters."""
     sizes = points_in_group[points_in_group > 1].astype(np.float64)
-    return len(sizes) > FEW_PILES and sizes @ sizes <= 10 * len(sizes) * n_points
+    return len(sizes) > FEW_PILES and float(sizes @ sizes) <= 10 * len(sizes) * n_points
 
 
 def are_handfuls(points_in_group: HostArray, groups: int) -> bool:

@@ -24,9 +24,9 @@ from ..engines.seam import Engine
 from ..geometry.metrics import Metric, Precomputed
 from ..neighbours.search import Search
 from .clouds import Clouds
+from .coincident import first_at_no_distance, first_on_one_place
 from .duplicates import first_copies
 from .fixed_point import exact_totals
-from .coincident import first_at_no_distance, first_on_one_place
 
 
 @dataclass(frozen=True, eq=False)

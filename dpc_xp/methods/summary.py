@@ -32,11 +32,10 @@ def summarise(points: Points, peaks: Peaks, clusters: Partition) -> dict[str, Ar
             angle = (values - center[label]) * (math.tau / period)
             center = center + xp.atan2(mean(xp.sin(angle)), mean(xp.cos(angle))) * (period / math.tau)
             values = values - xp.round((values - center[label]) / period) * period
+        low = scatter("min", full(k, math.inf, values), label, values)
+        high = scatter("max", full(k, -math.inf, values), label, values)
         # A cluster that is all noise has only its centre to stand for it.
-        low, high = (
-            xp.where(weight > 0, scatter(end, full(k, none, values), label, values), center)
-            for end, none in (("min", math.inf), ("max", -math.inf))
-        )
+        low, high = (xp.where(weight > 0, corner, center) for corner in (low, high))
         figures.append((center + mean(values - center[label]), low, high))
     centroid, low, high = (xp.stack(column, axis=1) for column in zip(*figures, strict=True))
 

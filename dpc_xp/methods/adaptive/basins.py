@@ -3,18 +3,19 @@
 import math
 
 from ...arrays import Array, arange, cast, flat, indices_of, namespace, take
-from ...geometry.elementwise import maximum
+from ...geometry.elementwise import maximum, minimum
 from ..fixed_point import repeatable_totals
 from ..labels import assign
 from .landscape import Landscape
-from .merging import Groups, Links
+from .merging import FAINTEST, Groups, Links
 
 CLIMB_SHARE, MANY_DIMENSIONS = 5, 4
 """A peak is denser than the nearest fifth of its neighbours. In many dimensions a climb soon leaves its cluster,
 so there it is enough to be denser than the nearest."""
 REACH = 1.3
 """An edge longer than this many radii crosses ground that is thinner than its ends."""
-FAINTEST = 1e-30
+CLOSE = 0.5
+"""A short edge has up to about so many radii."""
 
 Edges = tuple[Array, Array, Array]
 """The points at the two ends of each edge, and its length."""
@@ -70,4 +71,5 @@ def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Arr
     cut = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
     gap = cast(length, cut.dtype) / xp.maximum(land.radius[a], land.radius[b])
     level = xp.minimum(land.level[a], land.level[b]) - xp.log(maximum(gap / REACH, 1))
-    return Links(basin[a], basin[b], cut, cut * level, level, gap).pooled()
+    close = land.weight[a] / k / (1 + minimum(gap / CLOSE, 1e3) ** 8)
+    return Links(basin[a], basin[b], cut, close, cut * level, level, gap).pooled()

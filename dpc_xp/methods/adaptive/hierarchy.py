@@ -25,6 +25,8 @@ from .signs import signs_of
 
 CERTAIN = 50.0
 """Evidence that no signs reach, either way."""
+DOUBTFUL_SEPARATION, SEPARATION_WEIGHT = 8, 1.5
+"""These put separations on about the scale of evidence."""
 
 
 class Hierarchy:
@@ -47,7 +49,9 @@ class Hierarchy:
         self.land, self.min_rows, self.lone, self.longest = land, min_rows, lone, longest
         self.basin, self.tops = find_basins(land, longest)
         basins = describe_basins(land, self.basin, self.tops, island)
-        self.merges, self.necks = merge(basins, link_basins(land, self.basin, more_edges or []), land.dimension)
+        self.merges, self.necks = merge(
+            basins, link_basins(land, self.basin, more_edges or []), land.dimension
+        )
         self._basins = on_host(basins)
 
     def signs(self) -> Signs:
@@ -93,7 +97,11 @@ class Hierarchy:
             return refine.largest_first(self.land, label, count, self.min_rows)
         weight = self.land.points.weight
         share = self.on_lesser_side(weight) / float(namespace(weight).sum(weight))
-        return self._undo(likeliest(self.evidence, share, count, constants.CRUMB_SHARE, constants.CRUMB_CHANCE))
+        return self._undo(
+            likeliest(
+                self.evidence, self.merges.height, share, count, constants.CRUMB_SHARE, constants.CRUMB_CHANCE
+            )
+        )
 
     def groups(self, undone: HostArray) -> HostArray:
         """Number each basin's group from 0, when all merges but the marked ones are made."""
@@ -111,13 +119,22 @@ class Hierarchy:
         return refine.largest_first(land, mended, count, self.min_rows)
 
 
-def likeliest(found: HostArray, share: HostArray, count: int, crumb_share: float, crumb_chance: float) -> HostArray:
+def likeliest(
+    found: HostArray,
+    separation: HostArray,
+    share: HostArray,
+    count: int,
+    crumb_share: float,
+    crumb_chance: float,
+) -> HostArray:
     """Mark the merges to undo for `count` clusters: those of most evidence, but crumbs only if little else is left.
 
-    A side that holds less than `crumb_share` of an equal part has its probability lowered in proportion, by a factor
-    of no less than `crumb_chance`.
+    Separation counts beside evidence, as it is the steadier guide among merges that are all in doubt.
+    A side that holds less than `crumb_share` of an equal part has its probability lowered in proportion,
+    by a factor of no less than `crumb_chance`.
     """
     discount = np.log(np.clip(share * count / crumb_share, crumb_chance, 1))
+    found = (found + SEPARATION_WEIGHT * (separation - DOUBTFUL_SEPARATION)) / 2
     merit = np.where(found < math.inf, discount - np.logaddexp(0, -found), math.inf)
     undone = np.zeros(len(found), bool)
     undone[argsort(merit)[len(found) + 1 - count :]] = True
@@ -138,11 +155,11 @@ def hierarchy_of(land: Landscape, n_neighbors: int | None, min_rows: int) -> Hie
 
 
 def find_piles(land: Landscape, n_neighbors: int | None) -> tuple[Landscape, Array | None, bool]:
-    """Return the landscape with near-copies merged, its piles that may be clusters, and whether these are visible."""
+    """Return the landscape with near-copies merged; piles that may be clusters; whether they are visible."""
     merged, visible = _without_near_copies(land)
     coarse = land if merged is None else survey(merged, n_neighbors)
     if merged is not None and visible and piles.are_handfuls(to_host(merged.copies), merged.size):
-        return coarse, coarse.points.copies >= 3, True
+        return coarse, namespace(merged.row).asarray(merged.copies) >= 3, True
     return coarse, _dominant_piles(coarse.points), False
 
 
@@ -163,7 +180,9 @@ def _dominant_piles(points: Points) -> Array | None:
     if points.copies is None:
         return None
     xp = namespace(points.weight)
-    rows = points.weight / piles.unit_of_rows(typical_weight(points), points.size, points.rows.weight is not None)
+    rows = points.weight / piles.unit_of_rows(
+        typical_weight(points), points.size, points.rows.weight is not None
+    )
     total = float(xp.sum(rows))
     heaviest = to_host(xp.sort(rows, stable=False)[max(points.size - piles.MOST_PILES, 0) :])
     least = piles.least_dominant(heaviest, total, points.size)

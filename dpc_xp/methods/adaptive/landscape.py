@@ -5,7 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, HostArray, arange, asarray, cast, fold, full, indices_of, namespace, scatter, take, to_host
+from ...arrays import (
+    Array,
+    HostArray,
+    arange,
+    asarray,
+    cast,
+    fold,
+    full,
+    indices_of,
+    namespace,
+    scatter,
+    take,
+    to_host,
+)
 from ...geometry.elementwise import maximum
 from ..delta import Peaks, find_peaks
 from ..knn import Neighbours, nearest_neighbours, usable
@@ -86,7 +99,9 @@ def landscape_over(points: Points, neighbours: Neighbours, lone: Array | None = 
         return points.metric.length(points.search.index.coordinates[:, part], parents)
 
     climbs = workers.each(climb, n, points.search.index.axes)
-    return Landscape(points, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climbs)
+    return Landscape(
+        points, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climbs
+    )
 
 
 def sample_of(points: Points) -> Array:
@@ -100,7 +115,10 @@ def typical_weight(points: Points) -> float:
 
 
 def _positive(lengths: Array, points: Points) -> Array:
-    return maximum(cast(lengths, points.weight.dtype), float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5)
+    return maximum(
+        cast(lengths, points.weight.dtype),
+        float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5,
+    )
 
 
 def _dimension(lengths: HostArray) -> float:
@@ -126,7 +144,9 @@ def _radius(lengths: Array, dimension: float) -> list[Array]:
         count = xp.argmax(cast(take(jumps, short), xp.int8), axis=0) + 3
         before = cast(arange(k, count)[:, None] < count, lengths.dtype)
         used = scatter("set", used, short, count)
-        mean_square = scatter("set", mean_square, short, fold(xp.add, take(squares, short) * before) / used[short])
+        mean_square = scatter(
+            "set", mean_square, short, fold(xp.add, take(squares, short) * before) / used[short]
+        )
     return [xp.sqrt(mean_square), used]
 
 

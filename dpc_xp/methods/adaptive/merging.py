@@ -27,9 +27,12 @@ from .merges import Merges
 
 SIZE_POWER = 1.75
 """Less 1/dimension. A cut through a filled region grows with the mass to the power 1 − 1/dimension."""
-VALLEY_WEIGHT, STEP_WEIGHT = 3.0, 3.0
-LEAST_STEP, STEP_MASS = math.log(1.4), 20
-"""Levels differ by a step if their spacings do by more than 1.4 times. For groups of this mass it counts half."""
+VALLEY_WEIGHT, STEP_WEIGHT, CRACK_WEIGHT = 3.0, 3.0, 1.5
+FEW_CLOSE = 0.15
+"""The strength of about two short edges: too few for their lack to mean much."""
+FAINTEST = 1e-30
+LEAST_STEP, STEP_MASS = math.log(4 / 3), 20
+"""Levels differ by a step if their spacings do by over a third. For groups of this mass it counts half."""
 LAST = 1e4
 """Exceeds any separation, and so puts merges across a gap last."""
 FEW_LINKS = 2**15
@@ -63,6 +66,8 @@ class Links(NamedTuple):
     b: Array
     cut: Array
     """The edges' total strength."""
+    close: Array
+    """The same of the short edges alone."""
     level_sum: Array
     """Their levels, weighted by strength."""
     saddle: Array
@@ -85,19 +90,22 @@ class Links(NamedTuple):
         starts = run_starts(a[order]) | run_starts(b[order])
         first, link = order[indices_of(starts)], running_count(starts) - 1
         one, every = between[first], between[order]
-        cut, level_sum = (repeatable_totals(x[every], link, first.shape[0]) for x in (self.cut, self.level_sum))
+        cut, close, level_sum = (
+            repeatable_totals(x[every], link, first.shape[0]) for x in (self.cut, self.close, self.level_sum)
+        )
         saddle = scatter("max", self.saddle[one], link, self.saddle[every])
         gap = scatter("min", self.gap[one], link, self.gap[every])
         bridge = None if self.bridge is None else scatter("max", self.bridge[one], link, self.bridge[every])
-        return Links(a[first], b[first], cut, level_sum, saddle, gap, bridge)
+        return Links(a[first], b[first], cut, close, level_sum, saddle, gap, bridge)
 
 
 class Necks(NamedTuple):
-    """The link that each merge closed, on the host: see `Links`. `a` and `b` are the two basins of its bridge."""
+    """The link that each merge closed, on the host. `a` and `b` are the two basins of its bridge."""
 
     a: Array
     b: Array
     cut: Array
+    crack: Array
     level_sum: Array
     saddle: Array
     gap: Array
@@ -108,7 +116,8 @@ def merge(groups: Groups, links: Links, dimension: float) -> tuple[Merges, Necks
 
     Groups of different islands merge last. The merges are returned by rising height.
     """
-    by_strength, basin_links = argsort(links.cut), links
+    xp, by_strength, basin_links = namespace(links.cut), argsort(links.cut), links
+    close_share = float(xp.sum(links.close)) / max(float(xp.sum(links.cut)), FAINTEST)
     links = links._replace(bridge=invert(by_strength))
     none = arange(0, links.a)
     rounds = [(Merges(none, none, links.cut[none]), Links(*(x[none] for x in links)))]
@@ -116,21 +125,27 @@ def merge(groups: Groups, links: Links, dimension: float) -> tuple[Merges, Necks
         # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
         if count <= FEW_LINKS or namespace(links.cut).finfo(links.cut.dtype).bits < 64:
             groups, links = on_host(groups), on_host(links)
-        groups, links, made = _round(groups, links, dimension)
+        groups, links, made = _round(groups, links, dimension, close_share)
         rounds.append(made)
 
     columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
-    kept, gone, height, _, _, *neck, bridge = map(np.concatenate, columns)
+    kept, gone, height, _, _, cut, close, *rest, bridge = map(np.concatenate, columns)
+    neck = cut, _crack(cut, close, close_share), *rest
     order = argsort(height)
     bridges = by_strength[asarray(bridge[order], by_strength)]
     ends = (to_host(end[bridges]).astype(np.int64) for end in (basin_links.a, basin_links.b))
     return Merges(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
 
 
-def _round(groups: Groups, links: Links, dimension: float) -> tuple[Groups, Links, tuple[Merges, Links]]:
+def _round(
+    groups: Groups, links: Links, dimension: float, close_share: float
+) -> tuple[Groups, Links, tuple[Merges, Links]]:
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     across = groups.island[links.a] != groups.island[links.b]
-    separation = _separation(groups, links, dimension) + LAST * cast(across, links.cut.dtype)
+    crack = _crack(links.cut, links.close, close_share)
+    separation = (
+        _separation(groups, links, dimension) + CRACK_WEIGHT * crack + LAST * cast(across, crack.dtype)
+    )
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
@@ -160,6 +175,11 @@ def _separation(groups: Groups, links: Links, dimension: float) -> Array:
     step = maximum(abs(level_a - level_b) - LEAST_STEP, 0) * lesser / (lesser + STEP_MASS)
     power = SIZE_POWER - 1 / max(dimension, 2)
     return power * xp.log(size) - xp.log(links.cut) + VALLEY_WEIGHT * valley + STEP_WEIGHT * step
+
+
+def _crack(cut: Array, close: Array, close_share: float) -> Array:
+    """How far the short edges fall short of their usual share. Only long ones reach over a thin gap."""
+    return namespace(cut).log((cut * close_share + FEW_CLOSE) / (close + FEW_CLOSE))
 
 
 def _least_separated(links: Links, separation: Array, count: int) -> Array:

@@ -2,13 +2,13 @@
 
 import math
 
-from ...arrays import Array, arange, asarray, cast, full, indices_of, namespace, scatter
+from ...arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, scatter
 from ...geometry.elementwise import maximum
 from ..fixed_point import repeatable_totals
 from ..forest import follow
 from ..labels import Partition
-from .basins import FAINTEST
 from .landscape import Landscape
+from .merging import FAINTEST
 
 NOISE_DROP = math.log(2)
 """Noise has a neighbourhood over twice as wide as is typical of its cluster."""
@@ -38,14 +38,23 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     background = mean(land.level, thin)
     in_band = abs(land.level - background) < EVEN_BAND / min(land.dimension, 2)
     is_even = mean(cast(in_band, body.dtype), thin) > EVEN_SHARE
-    levels = xp.where(is_even, xp.minimum(body - NOISE_DROP, background + NOISE_DROP), mean(land.level) - NOISE_DROP)
-    return xp.where(clusters.label < 0, asarray(math.inf, levels), levels)
+    levels = xp.where(
+        is_even, xp.minimum(body - NOISE_DROP, background + NOISE_DROP), mean(land.level) - NOISE_DROP
+    )
+    own = clusters.label + 1
+    kept, everyone = (count_by(x, count) for x in (own[indices_of(land.level >= levels)], own))
+    is_background = (group != own) & (2 * kept < everyone)[own]
+    return xp.where(is_background | (clusters.label < 0), asarray(math.inf, levels), levels)
 
 
 def _foothills_joined(land: Landscape, clusters: Partition) -> Array:
     """Give a cluster that has no peak of its own, but rises straight into another, the label of that one."""
     xp, centers, label = namespace(land.level), clusters.centers, clusters.label
     parent = land.peaks.parent[centers]
-    rising = indices_of((cast(land.climb, land.radius.dtype) <= 2 * land.radius)[centers] & (parent >= 0) & (label[parent] >= 0))
+    rising = indices_of(
+        (cast(land.climb, land.radius.dtype) <= 2 * land.radius)[centers]
+        & (parent >= 0)
+        & (label[parent] >= 0)
+    )
     into = follow(scatter("set", arange(centers.shape[0], label, label.dtype), rising, label[parent[rising]]))
     return xp.concat([into, full(1, -1, into)])[label]

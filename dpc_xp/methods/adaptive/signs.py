@@ -18,14 +18,18 @@ def judged_count(merges: Merges) -> int:
     return min(max(int((merges.height > LEAST_SEPARATION).sum()), ALWAYS_JUDGED), len(merges.height))
 
 
-def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges: Merges, necks: Necks) -> Signs:
+def signs_of(
+    land: Landscape, basin: Array, tops: Array, basins: Groups, merges: Merges, necks: Necks
+) -> Signs:
     """Describe the `judged_count` highest merges. `basins` are on the host."""
     count = judged_count(merges)
     group, top = merges.top(count)
     low, children = len(merges.height) - count, top.children()
     parent, neck = parents_of(children), Necks(*(column[low:] for column in necks))
 
-    def on_sides(of_basin: HostArray | float, of_merge: HostArray | None = None, how: np.ufunc = np.add) -> HostArray:
+    def on_sides(
+        of_basin: HostArray | float, of_merge: HostArray | None = None, how: np.ufunc = np.add
+    ) -> HostArray:
         """Combine values over each side of each judged merge, as `(merges, 2)`."""
         nodes = np.full(2 * count + 1, 0.0 if how is np.add else -np.inf)
         how.at(nodes, group, of_basin)
@@ -40,7 +44,9 @@ def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges:
     widest = on_sides(0.0, necks.cut, np.maximum)
     densest = -on_sides(-np.arange(len(group), dtype=np.float64), how=np.maximum).astype(np.int64)
     peaks = [land.points.search.coordinates(tops[asarray(side, tops)]) for side in densest.T]
-    span = np.log(np.maximum(to_host(land.points.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30))
+    span = np.log(
+        np.maximum(to_host(land.points.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
+    )
 
     n, dimension, k = basins.mass.sum(), land.dimension, land.neighbours.points.shape[0]
     lesser, size = mass.min(axis=1), mass.prod(axis=1) / mass.sum(axis=1)
@@ -58,8 +64,12 @@ def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges:
         "height": height,
         "above_sides": height - (inner * mass).sum(axis=1) / mass.sum(axis=1),
         "lower_side": inner.min(axis=1),
-        "below_next": np.append(height, height[-1])[parent[count + 1 :] - (count + 1) * (parent[count + 1 :] >= 0)] - height,
+        "below_next": np.append(height, height[-1])[
+            parent[count + 1 :] - (count + 1) * (parent[count + 1 :] >= 0)
+        ]
+        - height,
         "below_highest": height[-1] - height,
+        "below_higher": np.append(np.cumsum(height[:0:-1])[::-1] / (rank[:-1] - 1), height[-1]) - height,
         "above_later": height - height[np.maximum(count - 2 * rank, 0)],
         "rank": np.log(rank),
         # How much it parts.
@@ -72,6 +82,7 @@ def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges:
         "cut": np.log(neck.cut + 0.3),
         "narrower_side": np.log(widest.min(axis=1) + 0.3),
         "tube": np.log1p(size / (2 * widest.max(axis=1) + 2) ** 2),
+        "crack": neck.crack,
         "void": np.arcsinh(np.minimum(neck.gap, 1e4) ** min(dimension, 3) * k / np.log(n + 3) / 2),
         # How deep the valley is.
         "saddle": np.arcsinh(((level + spread).min(axis=1) - neck.saddle) * sureness),
@@ -82,5 +93,20 @@ def signs_of(land: Landscape, basin: Array, tops: Array, basins: Groups, merges:
         "span": np.arcsinh((span + level.min(axis=1)) / 2),
         "span_of_longest": np.arcsinh((span - span.max()) / 2),
         "size": np.log(size),
+        "sliced": _sliced(
+            neck.gap, level.min(axis=1), (points.min(axis=1) / k) ** (1 / dimension), lesser / n
+        ),
     }
     return Signs(values, np.full(count, dimension), np.zeros(count, np.int64))
+
+
+def _sliced(gap: HostArray, level: HostArray, extent: HostArray, share: HostArray) -> HostArray:
+    """How much each merge looks like that of two slices of a cluster, as rounding one column leaves them.
+
+    Slices are many, are longer than the gaps between them, and lie in bunches that are much farther apart.
+    `gap` and `extent` are in radii.
+    """
+    length = np.log(np.maximum(gap, 1e-30)) - level
+    below_widest = np.clip(length[share > 0.03].max(initial=-np.inf) - length - 0.5, 0, 1)
+    alike = below_widest * (gap > 0.7) * (gap < 30 * extent)
+    return alike * np.clip((alike[gap > 2].sum() - 4) / 6, 0, 1)

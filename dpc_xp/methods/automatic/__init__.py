@@ -4,14 +4,24 @@ from functools import partial
 
 import numpy as np
 
-from ...arrays import Array, asarray, namespace, to_host
+from ...arrays import Array, HostArray, asarray, indices_of, namespace, to_host
 from ..dc import points_in_sample
 from ..delta import Peaks
 from ..density import Density
 from ..labels import assign
 from ..points import Points
 from .choice import Survey, choose
-from .shortlist import SAMPLE, Heads, Sample, on_log_scales, shortlist_length, shortlisted, totals_by_head
+from .shortlist import (
+    SAMPLE,
+    Heads,
+    Sample,
+    Scales,
+    on_log_scales,
+    shortlist_length,
+    shortlisted,
+    totals_by_head,
+)
+from .valleys import PROBE_SAMPLE, profiles
 
 
 def automatic_centers(points: Points, peaks: Peaks, density: Density) -> Array:
@@ -29,12 +39,25 @@ def survey_peaks(points: Points, peaks: Peaks, density: Density) -> tuple[Array,
     heads = xp.concat([listed, roots])
     head_of = assign(peaks.parent, heads)
 
-    cloud = np.zeros(heads.shape[0], np.int64) if clouds.of is None else to_host(clouds.of[heads]).astype(np.int64)
-    parent = np.append(to_host(head_of[peaks.parent[listed]]), np.full(clouds.count, -1))
-    denser = to_host(peaks.rank[heads]) - clouds.starts[cloud]
-    described = Heads(cloud, parent, *(to_host(x[heads]).astype(np.float64) for x in columns), denser)
+    cloud = to_host(xp.zeros_like(heads) if clouds.of is None else clouds.of[heads]).astype(np.int64)
+    described = Heads(
+        cloud,
+        np.append(to_host(head_of[peaks.parent[listed]]), np.full(clouds.count, -1)),
+        to_host(peaks.rank[heads]) - clouds.starts[cloud],
+        *(to_host(x[heads]).astype(np.float64) for x in columns),
+    )
     sampled = points_in_sample(points, SAMPLE / clouds.sizes)
     sample = Sample(*(clouds.subset(sampled).table(x[sampled], np.nan) for x in columns))
 
-    add_up = partial(totals_by_head, clouds, head_of, heads, heads.shape[0], *columns)
-    return heads, Survey.of(described, sample, add_up)
+    def probe(chosen: HostArray, scales: Scales) -> HostArray:
+        search, peak = points.search, heads[asarray(chosen, heads)]
+        few = points_in_sample(points, PROBE_SAMPLE / clouds.sizes)
+        few = few[indices_of(length[few] >= clouds.subset(few).spread(scales.copy_length, length))]
+        here, there, others = (search.coordinates(x) for x in (peak, peaks.parent[peak], few))
+        search.metric.check_unchanged()
+        return profiles(
+            search.metric, search.workers, here, there, cloud[chosen], others, clouds.subset(few).sizes
+        )
+
+    add_up = partial(totals_by_head, clouds, head_of, heads, heads.shape[0], columns)
+    return heads, Survey.of(described, sample, add_up, probe)

@@ -12,6 +12,7 @@ from ..evidence import evidence
 from ..forest import cut_at, subtree_totals
 from .shortlist import Heads, Sample, Scales, Totals
 from .signs import Candidates, candidates_among
+from .valleys import Probe
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,10 @@ class Survey:
     totals: Totals
     visible: HostArray
     """For each cloud, whether it has groups of near points that the eye would see."""
+    probe: Probe
 
     @classmethod
-    def of(cls, heads: Heads, sample: Sample, add_up: Callable[[Scales], Totals]) -> "Survey":
+    def of(cls, heads: Heads, sample: Sample, add_up: Callable[[Scales], Totals], probe: Probe) -> "Survey":
         """`add_up` goes through the points that are no heads: once, or twice if copies prove to be clusters."""
         near = piles.find_near_copies(np.nan_to_num(np.exp(sample.length)))
 
@@ -35,17 +37,21 @@ class Survey:
                 shortest = np.log(copy_length)
             spots = np.where(sample.length >= shortest[:, None], sample.length, np.nan)
             scales = Scales(_median(spots), _median(sample.weight), shortest)
-            return cls(heads, sample, scales, add_up(scales), near.visible & (copy_length > 0))
+            return cls(heads, sample, scales, add_up(scales), near.visible & (copy_length > 0), probe)
 
         survey, are_copies = with_copies_below(near.length), near.length > 0
         points = survey.on_spots(survey.totals.copies + 1)
         for cloud in np.flatnonzero(are_copies):
             own = heads.cloud == cloud
-            are_copies[cloud] = piles.are_many(points[own], points[own].sum() + survey.totals.spots[own].sum())
-        return survey if (are_copies == (near.length > 0)).all() else with_copies_below(near.length * are_copies)
+            are_copies[cloud] = piles.are_many(
+                points[own], points[own].sum() + survey.totals.spots[own].sum()
+            )
+        return (
+            survey if (are_copies == (near.length > 0)).all() else with_copies_below(near.length * are_copies)
+        )
 
     def candidates(self) -> Candidates:
-        return candidates_among(self.heads, self.sample, self.scales, self.totals)
+        return candidates_among(self.heads, self.sample, self.scales, self.totals, self.probe)
 
     def on_spots(self, values: HostArray) -> HostArray:
         """Move the values of heads that are near-copies to the heads that they copy."""
@@ -56,15 +62,21 @@ class Survey:
         """Mark the heads of the piles that are clusters, unless they form clusters."""
         heads, totals, standing = self.heads, self.totals, np.zeros(len(self.heads.cloud), bool)
         typical = self.scales.weight[heads.cloud]
-        points, weight = self.on_spots(totals.copies + 1), self.on_spots(heads.weight + totals.copy_weight * typical)
+        points, weight = (
+            self.on_spots(totals.copies + 1),
+            self.on_spots(heads.weight + totals.copy_weight * typical),
+        )
         for cloud in np.unique(heads.cloud[(weight >= 3) | (weight >= 3 * typical)]):
             own = np.flatnonzero((heads.cloud == cloud) & (points > 0))
             spots = len(own) + int(totals.spots[own].sum())
             if self.visible[cloud] and piles.are_handfuls(points[own], spots):
                 standing[own] = points[own] >= 3
             else:
-                unit = piles.unit_of_rows(self.scales.weight[cloud], spots, weights_given)
-                rows = np.append(weight[own], np.full(min(spots - len(own), 2), self.scales.weight[cloud])) / unit
+                unit = piles.unit_of_rows(float(self.scales.weight[cloud]), spots, weights_given)
+                rows = (
+                    np.append(weight[own], np.full(min(spots - len(own), 2), self.scales.weight[cloud]))
+                    / unit
+                )
                 total = (weight[own].sum() + (spots - len(own)) * self.scales.weight[cloud]) / unit
                 standing[own] = weight[own] / unit >= piles.least_dominant(rows, total, spots)
         return standing

@@ -4,11 +4,23 @@ Each step works on a part of the points as well as on all, and gives the same bi
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, HostArray, asarray, cast, full, indices_of, kth_smallest, namespace, scatter, to_host
+from ...arrays import (
+    Array,
+    HostArray,
+    asarray,
+    cast,
+    full,
+    indices_of,
+    kth_smallest,
+    namespace,
+    scatter,
+    to_host,
+)
 from ...geometry import rules
 from ...geometry.elementwise import maximum, minimum
 from ..clouds import Clouds
@@ -19,7 +31,8 @@ KERNEL_POWER = 0.25
 """A kernel's ρ grows with a volume, whereas the knn density is already 1 over a length."""
 SHORTEST_LIST, LONGEST_LIST = 64, 2**16
 SAMPLE = 2**15
-LEAST_SHARE = 1e-18
+LEAST_SHARE, LEAST_KERNEL_SHARE = 1e-18, 1e-3
+"""Of the root's. Beside a narrow cluster, a kernel gives all of a wide one nearly 0."""
 HEAVIEST = 100
 """No point counts for more than so many typical ones, except in the rules for piles."""
 STEPS = 2**10
@@ -32,11 +45,11 @@ class Heads(NamedTuple):
     cloud: HostArray
     parent: HostArray
     """The head that each hangs from; −1 for a root."""
+    denser: HostArray
+    """The number of denser points."""
     length: HostArray
     level: HostArray
     weight: HostArray
-    denser: HostArray
-    """The number of denser points."""
 
 
 class Sample(NamedTuple):
@@ -48,7 +61,10 @@ class Sample(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """Sums over the points that hang from each head. A *spot* is a point that is no near-copy of its parent."""
+    """Sums over the points that hang from each head. A *spot* is a point that is no near-copy of its parent.
+
+    Lengths and weights count from the typical ones.
+    """
 
     mass: HostArray
     copies: HostArray
@@ -80,13 +96,19 @@ def on_log_scales(
     """
     xp, root = namespace(peaks.rho), 0.5 if metric == rules.COSINE else 1.0
 
-    def log_share(values: Array, top: HostArray) -> Array:
-        return xp.log(maximum(values / clouds.spread(np.where(top > 0, top, 1), values), LEAST_SHARE))
+    def log_share(values: Array, top: HostArray, least: HostArray | float) -> Array:
+        share = values / clouds.spread(np.where(top > 0, top, 1), values)
+        return xp.log(maximum(share, clouds.spread(least, share)))
 
     height, delta = peaks.rho - peaks.base, cast(peaks.delta, peaks.rho.dtype)
-    length = log_share(delta, top_delta) * root
-    level = log_share(height, top_height) * clouds.spread(np.where(kind == "knn", root, KERNEL_POWER), height)
-    return length, level, xp.where((peaks.parent < 0) | (delta <= 0), asarray(-math.inf, level), length + level)
+    length = log_share(delta, top_delta, LEAST_SHARE) * root
+    level = log_share(height, top_height, np.where(kind == "knn", LEAST_SHARE, LEAST_KERNEL_SHARE))
+    level = level * clouds.spread(np.where(kind == "knn", root, KERNEL_POWER), height)
+    return (
+        length,
+        level,
+        xp.where((peaks.parent < 0) | (delta <= 0), asarray(-math.inf, level), length + level),
+    )
 
 
 def shortlisted(clouds: Clouds, score: Array, rank: Array, length: HostArray) -> Array:
@@ -101,10 +123,10 @@ def shortlisted(clouds: Clouds, score: Array, rank: Array, length: HostArray) ->
 
 
 def totals_by_head(
-    clouds: Clouds, head: Array, heads: Array, n_heads: int, length: Array, level: Array, weight: Array, scales: Scales
+    clouds: Clouds, head: Array, heads: Array, n_heads: int, measures: Sequence[Array], scales: Scales
 ) -> Totals:
-    """Add up points by their `head`, but for those that are `heads`. Lengths and weights count from typical ones."""
-    xp = namespace(length)
+    """Add up the points that are no `heads` by their `head`. The `measures` are as in a `Sample`."""
+    xp, (length, level, weight) = namespace(head), measures
     head = scatter("set", xp.asarray(head, copy=True), heads, full(heads.shape, n_heads, head))
 
     def total(values: Array) -> HostArray:

@@ -6,111 +6,84 @@ import numpy as np
 
 from ...arrays import HostArray
 from ..evidence import Signs, largest_in_cloud
-from ..forest import subtree_totals
-from .shortlist import HEAVIEST, Heads, Sample, Scales, Totals
+from .groups import Groups, groups_of
+from .shortlist import Heads, Sample, Scales, Totals
+from .valleys import PROBED, Probe, deepest
 
 LEAST_MASS = 2.5
 """A centre leads at least three typical points."""
 
 
 class Candidates(NamedTuple):
+    """The heads that may be centres, by cloud and falling score."""
+
     heads: HostArray
     signs: Signs
     leader: HostArray
-    """For every head, the one to whose group it belongs."""
+    """For every head: see `Groups`."""
 
 
-def candidates_among(heads: Heads, sample: Sample, scales: Scales, totals: Totals) -> Candidates:
-    cloud, is_root = heads.cloud, heads.parent < 0
-    length, is_spot = heads.length - scales.length[cloud], (heads.length >= scales.copy_length[cloud]) | is_root
+def candidates_among(
+    heads: Heads, sample: Sample, scales: Scales, totals: Totals, probe: Probe
+) -> Candidates:
+    groups = groups_of(heads, scales, totals)
+    score = groups.link + heads.level
+    found = np.flatnonzero((heads.parent >= 0) & groups.is_spot & (groups.mass >= LEAST_MASS))
+    found = found[np.lexsort((-score[found], heads.cloud[found]))]
+    head, group = Heads(*(x[found] for x in heads)), Groups(*(x[found] for x in groups))
 
-    def in_cloud(values: HostArray) -> HostArray:
-        return np.bincount(cloud, values)[cloud]
+    first, after = (np.searchsorted(head.cloud, head.cloud, side) for side in ("left", "right"))
+    place, score = np.arange(len(found)), score[found]
+    rank, share = place - first + 1, group.mass / group.cloud_mass
+    # In many dimensions, small differences in length mean much.
+    sharpness = np.minimum(group.dimension, 20)
 
-    spots = in_cloud(totals.spots + is_spot)
-    own_mass = totals.mass + np.minimum(heads.weight / scales.weight[cloud], HEAVIEST)
-    own_mass *= spots / in_cloud(totals.spots + totals.copies + 1)
-    dimension = _dimension(totals, cloud, spots, -scales.length[cloud])
-    leader = _leaders(heads.parent, length, 1 / dimension)
+    def excess(length: HostArray) -> HostArray:
+        return np.arcsinh(length * sharpness / 2)
 
-    def over_group(of_followers: HostArray | float, of_head: HostArray) -> HostArray:
-        """Add up over each group, without what its own head adds to the group above."""
-        return subtree_totals(leader, of_followers + of_head) - of_head
+    isolation = group.link - (group.path + group.squares) / 2
+    # A group that is plainly apart need not bear comparison with the others.
+    doubt = 1 / (1 + (np.maximum(isolation * sharpness, 0) / 4) ** 6)
+    sureness, depth = np.zeros((2, 2, len(found)))
+    if (probed := np.flatnonzero(rank <= PROBED)).size:
+        sureness[:, probed], depth[:, probed] = deepest(probe(found[probed], scales))
+    # Slight dips come by chance, and the room between the rows of a grid is no valley.
+    depth = depth * np.minimum(sureness / 3, 1) * group.irregular
+    sureness = np.maximum(sureness - 1.5, 0) * group.irregular
 
-    mass, n = subtree_totals(leader, own_mass), in_cloud(own_mass)
-    links = over_group(totals.spots, is_spot * 1.0)
-    spacing = over_group(totals.length, length * is_spot) / (links + 0.5)
-    mean_level = subtree_totals(leader, totals.level + heads.level * is_spot) / (links + 1)
-    # The mean path from a member to the head stands for the group's radius. In many dimensions, its squares do.
-    path, squares = (
-        np.log(np.exp(power * spacing) + np.maximum(over_group(0, mass * _growth(power * length, is_root)), 0) / mass) / power
-        for power in (1, 2)
-    )
-
-    score = length + heads.level
-    found = np.flatnonzero(~is_root & is_spot & (mass >= LEAST_MASS))
-    found = found[np.lexsort((-score[found], cloud[found]))]
-    first, after = (np.searchsorted(cloud[found], cloud[found], side) for side in ("left", "right"))
-    place = np.arange(len(found))
-    rank, ranked = place - first + 1, score[found]
-    sharp, variation = np.minimum(dimension, 20), np.nanstd(sample.level, axis=1)[cloud]
-
-    def excess(values: HostArray) -> HostArray:
-        return np.arcsinh(values * sharp[found] / 2)
-
-    isolation = length - (path + squares) / 2
     values = {
-        "constant": np.ones(len(cloud)),
-        "dimension": 1 / dimension,
-        "points": np.log(n),
-        "mass": np.log(mass),
-        "few_points": mass**-0.5,
-        "share": np.sqrt(mass / n),
-        "beyond_spacing": np.arcsinh((length - spacing) * sharp / 2),
-        "beyond_path": np.arcsinh((length - path) * sharp / 2),
-        "beyond_squares": np.arcsinh((length - squares) * sharp / 2),
-        "beyond_parent": np.arcsinh((length - spacing[heads.parent]) * sharp / 2),
-        "far": np.minimum(np.maximum(length - squares - 1, 0), 3),
-        "hill": np.arcsinh((heads.level - mean_level) * sharp),
-        "variation": np.log(variation * sharp + 0.05),
-        "denser": np.log((heads.denser + 1) / (in_cloud(totals.spots + totals.copies + 1))),
-    }
-    values = {name: column[found] for name, column in values.items()} | {
+        "constant": np.ones(len(found)),
+        "dimension": 1 / group.dimension,
+        "points": np.log(group.cloud_mass),
+        # How large the group is.
+        "mass": np.log(group.mass),
+        "few_points": group.mass**-0.5,
+        "share": np.sqrt(share),
+        # How long its link is.
+        "beyond_spacing": excess(group.link - group.spacing),
+        "beyond_path": excess(group.link - group.path),
+        "beyond_squares": excess(group.link - group.squares),
+        "beyond_parent": excess(group.link - groups.spacing[head.parent]),
+        "far": np.clip(group.link - group.squares - 1, 0, 3),
+        # How peaked it is.
+        "hill": excess(2 * (head.level - group.level)),
+        "variation": np.log(np.nanstd(sample.level, axis=1)[head.cloud] * sharpness + 0.05),
+        "denser": np.log((head.denser + 1) / group.cloud_points),
+        # How it compares with the others.
         "rank": np.log(rank),
-        "fair_share": np.minimum(np.log((mass / n)[found] * (rank + 1)), 0),
-        "below_highest": excess(ranked[first] - ranked),
-        "above_later": excess(ranked - ranked[np.minimum(place + rank, after - 1)]),
-        "below_most_isolated": excess(largest_in_cloud(isolation[found], cloud[found]) - isolation[found]),
+        "fair_share": np.minimum(np.log(share * (rank + 1)), 0) * doubt,
+        "below_highest": excess(score[first] - score) * doubt,
+        "above_next": excess(score - score[np.minimum(place + 1, after - 1)]),
+        "above_later": excess(score - score[np.minimum(place + rank, after - 1)]),
+        "below_most_isolated": excess(largest_in_cloud(isolation, head.cloud) - isolation) * doubt,
+        "regular": 1 - group.irregular,
+        "plainly_apart": 1 - doubt,
+        # Whether a valley lies along its link.
+        "unprobed": (rank > PROBED) * 1.0,
+        "valley_in_tube": np.arcsinh(sureness[0] / 3),
+        "valley_around": np.arcsinh(sureness[1] / 3),
+        "depth_in_tube": depth[0],
+        "depth_around": depth[1],
+        "marked_valleys": np.log1p(np.bincount(head.cloud, sureness.max(axis=0) > 2)[head.cloud]),
     }
-    return Candidates(found, Signs(values, dimension[found], cloud[found]), leader)
-
-
-def _growth(exponent: HostArray, is_root: HostArray) -> HostArray:
-    return np.where(is_root, 0, np.exp(exponent))
-
-
-def _dimension(totals: Totals, cloud: HostArray, spots: HostArray, diameter: HostArray) -> HostArray:
-    """Measure each head's cloud in two ways, and take the lower.
-
-    In more dimensions, the links under one head differ less in length. But on a grid they do not differ at all,
-    so it also counts how many points the cloud holds for its diameter.
-    """
-    within = totals.squared_length - totals.length**2 / np.maximum(totals.spots, 1)
-    variance = (np.bincount(cloud, within) + 0.25) / (np.bincount(cloud, np.maximum(totals.spots - 1, 0)) + 1)
-    filled = 2 * np.log(spots + 1) / np.maximum(diameter, 1e-3)
-    return np.clip(np.minimum(np.maximum(variance, 1e-6)[cloud] ** -0.5, filled), 1, 30)
-
-
-def _leaders(parent: HostArray, length: HostArray, margin: HostArray) -> HostArray:
-    """Return each head's first ancestor whose link is longer than its own by a margin, or else the root.
-
-    So a head's *group* holds what hangs from it by clearly shorter links, and not the next cluster.
-    """
-    length, longer = np.where(parent < 0, np.inf, length), parent.copy()
-    live = np.flatnonzero(parent >= 0)
-    while (live := live[length[longer[live]] <= length[live]]).size:
-        longer[live] = longer[longer[live]]
-    leader, live = longer.copy(), np.flatnonzero(parent >= 0)
-    while (live := live[length[leader[live]] <= (length + margin)[live]]).size:
-        leader[live] = longer[leader[live]]
-    return leader
+    return Candidates(found, Signs(values, group.dimension, head.cloud), groups.leader)

@@ -1,8 +1,9 @@
 """What S-DPC and FKNN-DPC each make of the neighbour lists."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...arrays import Array, arange, cast, flat, fold, indices_of, namespace, take
+from ...arrays import Array, arange, cast, count_by, flat, fold, full, indices_of, namespace, take
 from ...geometry.elementwise import maximum
 from ..knn import Neighbours
 from ..points import Points
@@ -82,3 +83,20 @@ def _entries(lists: Array, label: Array) -> tuple[Array, Array, Array]:
     unlabelled, (k, n) = indices_of(label < 0), lists.shape
     pair = flat(arange(k, label)[:, None] * n + unlabelled)
     return cast(flat(lists)[pair], label.dtype), pair % n, pair
+
+
+def labels_around(
+    centers: Array, spread: Callable[[Array], Array], near: Neighbourhoods, by_parent: Array | None
+) -> Array:
+    """Spread the centres' labels. Given the labels `by_parent`, clusters too small to fill a list keep those.
+
+    The lists of a pile or a handful reach into other clusters, which its label would flood.
+    """
+    xp, (k, n) = namespace(centers), near.neighbours.points.shape
+    if by_parent is None:
+        return spread(centers) if centers.shape[0] > 1 else full(n, 0, centers)
+    is_large = count_by(by_parent, centers.shape[0]) > k
+    large = cast(indices_of(is_large), by_parent.dtype)
+    if large.shape[0] < 2:
+        return by_parent
+    return xp.where(is_large[by_parent], large[spread(centers[large])], by_parent)

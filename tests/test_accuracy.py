@@ -1,0 +1,83 @@
+"""Rates of right answers on generated families, from seeds that the constants were not fitted to."""
+
+import fit_constants
+import numpy as np
+import pytest
+from families import draw, hard, plain
+from sklearn.metrics import adjusted_rand_score as ari
+
+from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
+from dpc_xp.methods import constants
+
+DRAWS = 10
+FAST = {"engine": "compiled", "n_threads": 1}
+
+
+def named(families):
+    return pytest.mark.parametrize("family", families, ids=lambda family: family.__name__)
+
+
+def is_right(y, labels):
+    """Nine in ten of the true clusters, however small, must each match a found one."""
+    y, labels = y[y >= 0], labels[y >= 0]
+    shared = np.zeros((y.max() + 1, labels.max() + 1))
+    np.add.at(shared, (y, labels), 1)
+    overlap = shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
+    return (overlap.max(axis=1) >= 0.9).mean() >= 0.9
+
+
+def sets(family):
+    return (draw(family, seed) for seed in range(DRAWS))
+
+
+@named([*plain.COMPACT, *plain.CURVED])
+def test_adaptive_finds_plain_clusters(family):
+    automatic = told = 0
+    for X, y in sets(family):
+        model = AdaptiveDensityPeaks(**FAST).fit(X)
+        automatic += is_right(y, model.labels_)
+        told += is_right(y, model.tree_.cut(y.max() + 1).labels)
+    assert min(automatic, told) >= DRAWS - 1
+
+
+@named(plain.COMPACT)
+def test_automatic_centres_find_plain_clusters(family):
+    assert sum(is_right(y, DensityPeaks(**FAST).fit_predict(X)) for X, y in sets(family)) >= DRAWS - 2
+
+
+@named([plain.separate, plain.single, plain.handfuls, plain.piles, plain.remeasured, plain.pixels])
+def test_similarity_finds_plain_clusters(family):
+    model = SimilarityDensityPeaks(scale=False, **FAST)
+    assert sum(is_right(y, model.fit_predict(X)) for X, y in sets(family)) >= DRAWS - 2
+
+
+@pytest.mark.parametrize(
+    ("family", "automatic", "told"),
+    [(hard.mixture, 0.5, 0.5)],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_mean_scores_on_hard_families(family, automatic, told):
+    scores = []
+    for X, y in sets(family):
+        model = AdaptiveDensityPeaks(**FAST).fit(X)
+        scores.append(
+            [ari(y[y >= 0], x[y >= 0]) for x in (model.labels_, model.tree_.cut(y.max() + 1).labels)]
+        )
+    assert (np.mean(scores, axis=0) > [automatic, told]).all()
+
+
+def test_the_fitting_command_writes_the_constants_that_are_used():
+    pairs = [
+        fit_constants.examples_of(f, seed, True)
+        for f in (plain.separate, plain.single_even)
+        for seed in range(6)
+    ]
+    written = {}
+    exec(fit_constants.source(fit_constants.fit(*zip(*pairs, strict=True))), written)
+
+    def layout(names):
+        return {name: isinstance(x, dict) and list(x) for name, x in names.items() if name.isupper()}
+
+    assert layout(written) == layout(vars(constants))
+    merges = pairs[0][0]
+    assert merges.score(merges.signs.weighed(written["MERGE_BORDER"]) > 0) == 1
