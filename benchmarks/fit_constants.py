@@ -12,10 +12,12 @@ import numpy as np
 from examples import examples_of
 from families import hard, plain
 from joblib import Parallel, delayed
+from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from dpc_xp.methods.adaptive.hierarchy import likeliest
-from dpc_xp.methods.evidence import DIMENSIONS, overview
+from dpc_xp.methods.evidence import Rule, overview
 
 TARGET = Path(__file__).parent.parent / "dpc_xp/methods/constants.py"
 FIRST_SEED = 1000
@@ -43,40 +45,50 @@ NOT_FOR_PEAKS = {
     hard.winding,
 }
 """No choice of centres comes near these."""
-FALSE_ALARMS = {"MERGE": 0.04, "PEAK": 0.04}
+FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025}
 """The share of the sets without clusters that may be split."""
-RIDGE, SMOOTHNESS = 0.5, 3.0
+BORDER_VOTES, STRUCTURE_VOTES = 16, 8
 PLAIN_IMPORTANCE = 4
 """How much worse it is to split a plain cluster than one that is hard to see."""
-INDIFFERENCE = 0.01
+INDIFFERENCE = 0.005
 """Of thresholds that score this alike, the lowest is taken: real borders are fainter than generated ones."""
 
 
-def logistic(described, chosen, targets, importances):
-    """Fit weights, which change smoothly with the dimension, to the chosen entries of each set's signs."""
+def fit_rule(described, chosen, targets, importances, votes, ridge):
+    """Fit a rule to the chosen entries of each set's signs, by logistic loss."""
     names = list(described[0].values)
     signs = np.vstack(
         [np.column_stack([*x.values.values()])[at] for x, at in zip(described, chosen, strict=True)]
     )
-    blend = np.vstack([x.blend()[at] for x, at in zip(described, chosen, strict=True)])
-    target, importance = np.concatenate(targets), np.concatenate(importances)
     varies = np.array(names) != "constant"
     mean, spread = signs.mean(axis=0) * varies, np.where(varies, signs.std(axis=0) + 0.01, 1)
-    design = (((signs - mean) / spread)[:, :, None] * blend[:, None, :]).reshape(len(signs), -1)
-    steps = np.diff(np.eye(len(DIMENSIONS)), axis=0)
-    penalty = np.kron(np.diag(varies + 0.01), RIDGE * np.eye(len(DIMENSIONS)) + SMOOTHNESS * steps.T @ steps)
+    signs, target, importance = (
+        x.astype(np.float32)
+        for x in ((signs - mean) / spread, np.concatenate(targets), np.concatenate(importances))
+    )
+    # The first row is what each sum counts for, and the others are the signs' weights.
+    penalty = ridge * np.vstack([np.full(votes + 1, 0.3), np.outer(varies, [0.3] + [1] * votes)])
 
-    weights = np.zeros(design.shape[1])
-    for _ in range(100):  # Newton's method.
-        p = expit(design @ weights)
-        curvature = (design.T * (importance * p * (1 - p))) @ design + penalty
-        step = np.linalg.solve(curvature, design.T @ (importance * (p - target)) + penalty @ weights)
-        weights -= step / max(1, abs(step).max() / 2)
-        if abs(step).max() < 1e-5:
-            break
-    weights = weights.reshape(len(names), -1) / spread[:, None]
+    def loss_and_slope(flat):
+        table = flat.reshape(penalty.shape).astype(np.float32)
+        counts, sums = table[0, 1:], signs @ table[1:]
+        cast = np.tanh(sums[:, 1:])
+        evidence = sums[:, 0] + cast @ counts
+        error = importance * (expit(evidence) - target)
+        by_sum = np.column_stack([error, error[:, None] * (1 - cast**2) * counts])
+        slope = np.vstack([np.append(0, error @ cast), signs.T @ by_sum]) + 2 * penalty * table
+        loss = np.sum(importance * (np.logaddexp(0, evidence) - target * evidence), dtype=np.float64)
+        return loss + np.sum(penalty * table**2), slope.ravel()
+
+    start = np.random.default_rng(0).normal(0, 0.1, penalty.size)
+    with threadpool_limits(1):  # The number of threads would change the last digits.
+        found = minimize(
+            loss_and_slope, start, jac=True, method="L-BFGS-B", options={"maxiter": 300, "maxcor": 30}
+        )
+    counts, *weights = found.x.reshape(penalty.shape)
+    weights = np.array(weights) / spread[:, None]
     weights[~varies] -= mean @ weights
-    return dict(zip(names, weights, strict=True))
+    return Rule(dict(zip(names, weights, strict=True)), counts[1:])
 
 
 def to_cut(evidence):
@@ -101,26 +113,23 @@ def fit_border(examples):
         chosen.append(at)
         targets.append(borders[at])
         importances.append((importance / kept)[at])
-    weights = logistic([example.signs for example in examples], chosen, targets, importances)
+    rule = fit_rule(
+        [example.signs for example in examples], chosen, targets, importances, BORDER_VOTES, ridge=3
+    )
+    rule.weights["constant"][0] += best_shift(examples, rule)
+    return rule
 
-    weights["constant"] += best_shifts(examples, weights)
-    return weights
 
-
-def best_shifts(examples, weights):
-    """For each dimension, lower the threshold for as long as that costs next to nothing."""
-    shifts, scores = np.arange(-1, 7) / 4, []
+def best_shift(examples, rule):
+    """Lower the threshold for as long as that costs next to nothing, on the plain sets and on the hard ones."""
+    shifts, scores = np.arange(0, 7) / 4, []
     for example in examples:
-        found = example.signs.weighed(weights)
+        found = example.signs.weighed(rule)
         scores.append([example.score(to_cut(found + shift)) for shift in shifts])
-    plainly = np.array([[is_plain(example)] for example in examples])
-    scores = np.where(plainly, np.array(scores) >= 0.9, scores)
-    blend = np.array([example.signs.blend()[0] for example in examples])
-    loss = 0
-    for counts in blend * plainly, blend * ~plainly:
-        means = counts.T @ scores / np.maximum(counts.sum(axis=0), 1)[:, None]
-        loss = np.maximum(loss, means.max(axis=1, keepdims=True) - means)
-    return np.where(loss <= loss.min(axis=1, keepdims=True) + INDIFFERENCE, shifts, -np.inf).max(axis=1)
+    scores, plainly = np.array(scores), np.array([is_plain(example) for example in examples])
+    means = [np.mean(x, axis=0) for x in (scores[plainly] >= 0.9, scores[~plainly]) if len(x)]
+    loss = np.max([mean.max() - mean for mean in means], axis=0)
+    return shifts[loss <= loss.min() + INDIFFERENCE].max()
 
 
 def fit_structure(examples, border, false_alarms):
@@ -131,10 +140,11 @@ def fit_structure(examples, border, false_alarms):
         if example.n_clusters == 1 or example.score(to_cut(found)) > 0.3:
             overviews.append(overview(example.signs, found))
             clustered.append([example.n_clusters > 1])
-    weights = logistic(overviews, [[0]] * len(overviews), clustered, np.where(clustered, 0.3, 0.6))
-    by_chance = [x.weighed(weights) for x, (has,) in zip(overviews, clustered, strict=True) if not has]
-    weights["constant"] -= np.quantile(by_chance, 1 - false_alarms)
-    return weights
+    importances = np.where(clustered, 1, 2)
+    rule = fit_rule(overviews, [[0]] * len(overviews), clustered, importances, STRUCTURE_VOTES, ridge=3)
+    by_chance = [x.weighed(rule) for x, (has,) in zip(overviews, clustered, strict=True) if not has]
+    rule.weights["constant"][0] -= np.quantile(by_chance, 1 - false_alarms)
+    return rule
 
 
 def fit_crumbs(examples, border):
@@ -163,16 +173,19 @@ def fit(merges, peaks):
 
 
 def source(constants):
+    def numbers(values):
+        return str((np.round(values, 3) + 0).tolist())
+
     lines = [
         '"""Every fitted number. `python benchmarks/fit_constants.py` writes this file, from generated data alone.',
         "",
-        f"A sign has one weight for each of the dimensions {DIMENSIONS}: see `evidence`. Those for merges are made",
-        'in `adaptive.signs`, and those for peaks in `automatic.signs`.\n"""\n',
+        "The signs of merges are made in `adaptive.signs`, and those of peaks in `automatic.signs`.",
+        '"""\n\nfrom .evidence import Rule\n\n# fmt: off',
     ]
     for name, value in constants.items():
-        if isinstance(value, dict):
-            rows = (f'    "{sign}": {tuple((np.round(row, 2) + 0).tolist())},' for sign, row in value.items())
-            lines += [f"{name} = {{", *rows, "}"]
+        if isinstance(value, Rule):
+            rows = (f'    "{sign}": {numbers(row)},' for sign, row in value.weights.items())
+            lines += [f"{name} = Rule({{", *rows, f"}}, votes={numbers(value.votes)})", ""]
         else:
             lines.append(f"{name} = {value}")
     return "\n".join([*lines, ""])

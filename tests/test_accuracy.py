@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
 from dpc_xp.methods import constants
+from dpc_xp.methods.evidence import Rule
 
 DRAWS = 10
 FAST = {"engine": "compiled", "n_threads": 1}
@@ -72,11 +73,11 @@ def test_the_fitting_command_writes_the_constants_that_are_used():
         for f in (plain.separate, plain.single_even)
         for seed in range(6)
     ]
-    written = {}
+    written = {"__package__": "dpc_xp.methods"}
     exec(fit_constants.source(fit_constants.fit(*zip(*pairs, strict=True))), written)
 
     def layout(names):
-        return {name: isinstance(x, dict) and list(x) for name, x in names.items() if name.isupper()}
+        return {name: isinstance(x, Rule) and list(x.weights) for name, x in names.items() if name.isupper()}
 
     assert layout(written) == layout(vars(constants))
     merges = pairs[0][0]

@@ -1,22 +1,31 @@
 """From signs to evidence: the log odds that a link of a tree parts two clusters.
 
-Both automatic choices describe each link by a few signs, and add those up with the weights of `constants`.
+Both automatic choices describe each link by a few signs, and weigh those by a `Rule` of `constants`.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import HostArray
 
-Weights = Mapping[str, Sequence[float]]
-"""For each sign, its weight at each of the `DIMENSIONS`."""
-
-DIMENSIONS = 1, 2, 5, 12
 DOUBT = 1e-3
 """The evidence of a link that only just counts, or only just fails."""
+
+
+class Rule(NamedTuple):
+    """Several weighted sums of the signs. The first counts as it is; each other is a vote between −1 and 1.
+
+    Votes let a sign count in one kind of data and not in another, as a valley does in a plane but not along a line.
+    """
+
+    weights: Mapping[str, Sequence[float]]
+    """For each sign, its weight in each sum."""
+    votes: Sequence[float]
+    """What each vote counts for."""
 
 
 @dataclass(frozen=True)
@@ -24,21 +33,16 @@ class Signs:
     """What is known of some links, each of which lies in one cloud of a batch."""
 
     values: dict[str, HostArray]
-    dimension: HostArray
-    """The measured dimension of each link's cloud."""
     cloud: HostArray
 
-    def blend(self) -> HostArray:
-        """Return how much each of the `DIMENSIONS` counts for each link, as `(links, dimensions)`."""
-        at, known = np.log(self.dimension), np.log(DIMENSIONS)
-        return np.column_stack([np.interp(at, known, only) for only in np.eye(len(known))])
-
-    def weighed(self, weights: Weights) -> HostArray:
-        table = np.column_stack([self.values[name] for name in weights])
-        return np.einsum("ls,sd,ld->l", table, np.array([*weights.values()]), self.blend())
+    def weighed(self, rule: Rule) -> HostArray:
+        sums = np.column_stack([self.values[name] for name in rule.weights]) @ np.array(
+            [*rule.weights.values()]
+        )
+        return sums[:, 0] + np.tanh(sums[:, 1:]) @ np.array(rule.votes)
 
 
-def evidence(signs: Signs, border: Weights, structure: Weights) -> HostArray:
+def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:
     """Return each link's evidence, which is positive for the links to cut.
 
     `border` tells the links between clusters from those within one, in data that has clusters. `structure`
@@ -69,7 +73,7 @@ def overview(signs: Signs, found: HostArray) -> Signs:
         for name, sign in signs.values.items()
         if name != "constant"
     }
-    return Signs({"constant": np.ones(len(clouds))} | values, signs.dimension[three[0]], clouds)
+    return Signs({"constant": np.ones(len(clouds))} | values, clouds)
 
 
 def largest_in_cloud(values: HostArray, cloud: HostArray) -> HostArray:

@@ -97,7 +97,7 @@ def signs_of(
             neck.gap, level.min(axis=1), (points.min(axis=1) / k) ** (1 / dimension), lesser / n
         ),
     }
-    return Signs(values, np.full(count, dimension), np.zeros(count, np.int64))
+    return Signs(values, np.zeros(count, np.int64))
 
 
 def _sliced(gap: HostArray, level: HostArray, extent: HostArray, share: HostArray) -> HostArray:

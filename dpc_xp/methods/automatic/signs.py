@@ -86,4 +86,4 @@ def candidates_among(
         "depth_around": depth[1],
         "marked_valleys": np.log1p(np.bincount(head.cloud, sureness.max(axis=0) > 2)[head.cloud]),
     }
-    return Candidates(found, Signs(values, group.dimension, head.cloud), groups.leader)
+    return Candidates(found, Signs(values, head.cloud), groups.leader)
