@@ -29,11 +29,12 @@ SETS = (
         plain.single: 900,
         plain.single_curve: 300,
         plain.single_even: 200,
+        plain.single_grid: 400,
         plain.large: 50,
         plain.large_arcs: 40,
     }
-    | {plain.subspaces: 300, plain.lines_by_rounding: 240, plain.giant_and_dwarfs: 200}
-    | {hard.bridged: 100, hard.enclosed: 200, hard.crowded_mixture: 250, hard.embedding: 240}
+    | {plain.subspaces: 300, plain.lines_by_rounding: 240, plain.giant_and_dwarfs: 200, plain.pixels: 300}
+    | {hard.bridged: 100, hard.enclosed: 200, hard.crowded_mixture: 250, hard.embedding: 400}
 )
 NOT_FOR_PEAKS = {
     *plain.CURVED,
@@ -45,16 +46,17 @@ NOT_FOR_PEAKS = {
     hard.winding,
 }
 """No choice of centres comes near these."""
-FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025}
+FALSE_ALARMS = {"MERGE": 0.02, "PEAK": 0.025}
 """The share of the sets without clusters that may be split."""
-BORDER_VOTES, STRUCTURE_VOTES = 16, 8
+BORDER_FITS, BORDER_VOTES, BORDER_RIDGE = 3, 12, 3
+STRUCTURE_VOTES, STRUCTURE_RIDGE = 4, 15
 PLAIN_IMPORTANCE = 4
 """How much worse it is to split a plain cluster than one that is hard to see."""
 INDIFFERENCE = 0.005
 """Of thresholds that score this alike, the lowest is taken: real borders are fainter than generated ones."""
 
 
-def fit_rule(described, chosen, targets, importances, votes, ridge):
+def fit_rule(described, chosen, targets, importances, votes, ridge, seed=0):
     """Fit a rule to the chosen entries of each set's signs, by logistic loss."""
     names = list(described[0].values)
     signs = np.vstack(
@@ -80,7 +82,7 @@ def fit_rule(described, chosen, targets, importances, votes, ridge):
         loss = np.sum(importance * (np.logaddexp(0, evidence) - target * evidence), dtype=np.float64)
         return loss + np.sum(penalty * table**2), slope.ravel()
 
-    start = np.random.default_rng(0).normal(0, 0.1, penalty.size)
+    start = np.random.default_rng(seed).normal(0, 0.1, penalty.size)
     with threadpool_limits(1):  # The number of threads would change the last digits.
         found = minimize(
             loss_and_slope, start, jac=True, method="L-BFGS-B", options={"maxiter": 300, "maxcor": 30}
@@ -100,8 +102,27 @@ def is_plain(example):
 
 
 def fit_border(examples):
-    """Learn from sets with clusters, then shift the constant to where their mean score is best."""
-    rng, chosen, targets, importances = np.random.default_rng(0), [], [], []
+    """Average a few fits to the sets with clusters, then shift the constant to where their mean score is best.
+
+    Single fits agree on the families that they know, but differ on others.
+    """
+    rules = [fit_border_once(examples, seed) for seed in range(BORDER_FITS)]
+    weights = {
+        name: np.concatenate(
+            [
+                [np.mean([rule.weights[name][0] for rule in rules])],
+                *(rule.weights[name][1:] for rule in rules),
+            ]
+        )
+        for name in rules[0].weights
+    }
+    rule = Rule(weights, np.concatenate([rule.votes for rule in rules]) / BORDER_FITS)
+    rule.weights["constant"][0] += best_shift(examples, rule)
+    return rule
+
+
+def fit_border_once(examples, seed):
+    rng, chosen, targets, importances = np.random.default_rng(seed), [], [], []
     for example in examples:
         signs, borders = example.signs.values, example.is_border
         # Of the many links far down the ranking, a sample will do.
@@ -113,11 +134,8 @@ def fit_border(examples):
         chosen.append(at)
         targets.append(borders[at])
         importances.append((importance / kept)[at])
-    rule = fit_rule(
-        [example.signs for example in examples], chosen, targets, importances, BORDER_VOTES, ridge=3
-    )
-    rule.weights["constant"][0] += best_shift(examples, rule)
-    return rule
+    described = [example.signs for example in examples]
+    return fit_rule(described, chosen, targets, importances, BORDER_VOTES, BORDER_RIDGE, seed)
 
 
 def best_shift(examples, rule):
@@ -141,7 +159,9 @@ def fit_structure(examples, border, false_alarms):
             overviews.append(overview(example.signs, found))
             clustered.append([example.n_clusters > 1])
     importances = np.where(clustered, 1, 2)
-    rule = fit_rule(overviews, [[0]] * len(overviews), clustered, importances, STRUCTURE_VOTES, ridge=3)
+    rule = fit_rule(
+        overviews, [[0]] * len(overviews), clustered, importances, STRUCTURE_VOTES, STRUCTURE_RIDGE
+    )
     by_chance = [x.weighed(rule) for x, (has,) in zip(overviews, clustered, strict=True) if not has]
     rule.weights["constant"][0] -= np.quantile(by_chance, 1 - false_alarms)
     return rule
@@ -149,10 +169,7 @@ def fit_structure(examples, border, false_alarms):
 
 def fit_crumbs(examples, border):
     """Find the discount for small sides under which the true number of clusters scores best."""
-    merges = [
-        (e.signs.weighed(border), np.expm1(e.signs.values["height"]), e.signs.values["share"] ** 2)
-        for e in examples
-    ]
+    merges = [(e.signs.weighed(border), e.signs.values["share"] ** 2) for e in examples]
 
     def total(discount):
         counts = (min(example.n_clusters, len(example.is_border) + 1) for example in examples)

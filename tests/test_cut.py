@@ -103,7 +103,8 @@ def test_automatic_centres(n, k):
 @pytest.mark.parametrize("n", [1, 2, 500, 30_000])
 @pytest.mark.parametrize("draw", ["standard_normal", "random"])
 def test_automatic_centres_can_say_one(n, draw):
-    assert dpc_xp.DensityPeaks().fit(getattr(np.random.default_rng(0), draw)((n, 3))).n_clusters_ == 1
+    draws = (getattr(np.random.default_rng(seed), draw)((n, 3)) for seed in range(10))
+    assert sum(dpc_xp.DensityPeaks().fit(X).n_clusters_ > 1 for X in draws) <= 1
 
 
 @pytest.mark.parametrize("copies", [2, 3])

@@ -31,6 +31,12 @@ def test_an_even_background_is_noise_however_large(background, d, seed):
     assert ari(truth, model.labels_[:400]) > 0.8
 
 
+def test_a_chance_clump_does_not_turn_an_even_cluster_into_a_background():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.random((3000, 2)), rng.normal(0.5, 1e-4, (5, 2)), rng.random((3000, 2)) + 3])
+    assert (AdaptiveDensityPeaks(2, noise=True).fit_predict(X) < 0).mean() < 0.02
+
+
 @pytest.mark.parametrize("pile", [0, 300])
 def test_without_a_background_only_the_tails_are_noise(pile):
     X = blobs(1500)[0]

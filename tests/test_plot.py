@@ -56,7 +56,9 @@ def test_merge_tree_and_sweep():
     X = blobs(900)[0]
     model = dpc_xp.AdaptiveDensityPeaks().fit(X)
     ax = plot.merge_tree(model, leaves=10)
-    assert sorted({line.get_ydata()[1] for line in ax.lines}) == sorted(set(model.tree_.linkage()[-9:, 2]))
+    assert sorted({line.get_ydata()[1] for line in ax.lines[:-1]}) == sorted(
+        set(model.tree_.linkage()[-9:, 2])
+    )
     sweep = dpc_xp.dc_sweep(X)
     assert_array_equal(plot.sweep(sweep).lines[-1].get_ydata(), sweep.stability)
 

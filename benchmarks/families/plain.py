@@ -139,13 +139,27 @@ def quantised(rng):
     return np.where(rounded, np.round(X / step) * step, X), y
 
 
-def pixels(rng):
-    """Filled rectangles and discs on a grid."""
-    side, d = whole(rng, 7, 60), 2
-    cells = np.indices((side, round(side * rng.uniform(1, 2)))).reshape(d, -1).T
-    if rng.random() < 0.4:
+def _grid(rng, most):
+    """The cells of a filled box or ball, in a plane or in space."""
+    d = rng.choice([2, 2, 2, 3])
+    side = round(whole(rng, 50, most) ** (1 / d))
+    cells = np.indices([side] * (d - 1) + [round(side * rng.choice([1, rng.uniform(1, 2)]))]).reshape(d, -1).T
+    if rng.random() < 0.3:
         cells = cells[np.linalg.norm(cells - side / 2, axis=1) < side / 2 + 0.5]
-    corners = np.round(parts.scattered_centres(rng, rng.integers(1, 6), d, 5 * side))
+    return cells, side
+
+
+def single_grid(rng):
+    """Its densities differ only by rounding, but at its rim."""
+    X = _grid(rng, 25_000)[0]
+    return labelled([parts.turned(rng, X) if rng.random() < 0.5 else X])
+
+
+def pixels(rng):
+    cells, side = _grid(rng, 6000)
+    corners = np.round(
+        parts.scattered_centres(rng, rng.integers(2, 6), cells.shape[1], rng.uniform(3, 6) * side)
+    )
     X, y = labelled([cells + corner for corner in corners])
     return (parts.turned(rng, X) if rng.random() < 0.5 else X), y
 
@@ -228,6 +242,7 @@ COMPACT = (
     separate,
     single,
     single_even,
+    single_grid,
     dozen_rows,
     handfuls,
     handfuls_and_clusters,

@@ -58,22 +58,17 @@ def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:
 
 
 def overview(signs: Signs, found: HostArray) -> Signs:
-    """Describe each cloud by its likeliest link, the mean of its three likeliest, and its highest."""
+    """Describe each cloud by the signs of its likeliest link, and by the evidence of its others."""
     order = np.lexsort((-found, signs.cloud))
     clouds, first, count = np.unique(signs.cloud[order], return_index=True, return_counts=True)
     three = order[first + np.minimum(np.arange(3)[:, None], count - 1)]
-    views = {
-        "likeliest": three[:1],
-        "three": three,
-        "highest": np.flatnonzero(signs.values["rank"] == 0)[None],
-    }
-    values = {
-        f"{view} {name}": sign[links].mean(axis=0)
-        for view, links in views.items()
-        for name, sign in signs.values.items()
-        if name != "constant"
-    }
-    return Signs({"constant": np.ones(len(clouds))} | values, clouds)
+    values = {name: sign[three[0]] for name, sign in signs.values.items()}
+    values["evidence"], values["evidence_of_three"] = found[three[0]], found[three].mean(axis=0)
+    values["evidence_of_first"] = found[signs.values["rank"] == 0]
+    surprise = np.logaddexp(0, found)
+    values["expected_borders"] = np.log1p(np.bincount(signs.cloud, np.exp(found - surprise))[clouds])
+    values["evidence_of_all"] = np.arcsinh(np.bincount(signs.cloud, surprise * signs.values["share"])[clouds])
+    return Signs(values, clouds)
 
 
 def largest_in_cloud(values: HostArray, cloud: HostArray) -> HostArray:

@@ -25,8 +25,6 @@ from .signs import signs_of
 
 CERTAIN = 50.0
 """Evidence that no signs reach, either way."""
-DOUBTFUL_SEPARATION, SEPARATION_WEIGHT = 8, 1.5
-"""These put separations on about the scale of evidence."""
 
 
 class Hierarchy:
@@ -98,9 +96,7 @@ class Hierarchy:
         weight = self.land.points.weight
         share = self.on_lesser_side(weight) / float(namespace(weight).sum(weight))
         return self._undo(
-            likeliest(
-                self.evidence, self.merges.height, share, count, constants.CRUMB_SHARE, constants.CRUMB_CHANCE
-            )
+            likeliest(self.evidence, share, count, constants.CRUMB_SHARE, constants.CRUMB_CHANCE)
         )
 
     def groups(self, undone: HostArray) -> HostArray:
@@ -120,21 +116,16 @@ class Hierarchy:
 
 
 def likeliest(
-    found: HostArray,
-    separation: HostArray,
-    share: HostArray,
-    count: int,
-    crumb_share: float,
-    crumb_chance: float,
+    found: HostArray, share: HostArray, count: int, crumb_share: float, crumb_chance: float
 ) -> HostArray:
     """Mark the merges to undo for `count` clusters: those of most evidence, but crumbs only if little else is left.
 
-    Separation counts beside evidence, as it is the steadier guide among merges that are all in doubt.
     A side that holds less than `crumb_share` of an equal part has its probability lowered in proportion,
-    by a factor of no less than `crumb_chance`.
+    by a factor of no less than `crumb_chance`. If the automatic choice has `count` clusters, it stands.
     """
+    if 1 + (found > 0).sum() == count:
+        return found > 0
     discount = np.log(np.clip(share * count / crumb_share, crumb_chance, 1))
-    found = (found + SEPARATION_WEIGHT * (separation - DOUBTFUL_SEPARATION)) / 2
     merit = np.where(found < math.inf, discount - np.logaddexp(0, -found), math.inf)
     undone = np.zeros(len(found), bool)
     undone[argsort(merit)[len(found) + 1 - count :]] = True

@@ -1,8 +1,9 @@
 """Noise: the points that are much sparser than the body of their cluster."""
 
 import math
+from functools import partial
 
-from ...arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, scatter
+from ...arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, scatter, take
 from ...geometry.elementwise import maximum
 from ..fixed_point import repeatable_totals
 from ..forest import follow
@@ -23,15 +24,11 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     What is typical of a cluster is its mean level, unless an even background drags that down: then it is the mean
     of its dense body. With `whole_clusters`, a background that became a cluster of its own is noise as well.
     """
-    xp, count = namespace(land.level), clusters.centers.shape[0] + 1
-    group = (_foothills_joined(land, clusters) if whole_clusters else clusters.label) + 1
-
-    def mean(values: Array, among: Array | None = None) -> Array:
-        weight = land.weight if among is None else land.weight * cast(among, values.dtype)
-        total, mass = (repeatable_totals(x, group, count) for x in (weight * values, weight))
-        return (total / maximum(mass, FAINTEST))[group]
-
-    body = scatter("max", full(count, -math.inf, land.level), group, land.level)[group]
+    xp, count, own = namespace(land.level), clusters.centers.shape[0] + 1, clusters.label + 1
+    plateau = _plateaus(land)
+    group = _foothills_joined(land, own, count, plateau) if whole_clusters else own
+    mean = partial(_mean, land, group, count)
+    body = _highest(plateau, group, count)[group]
     for _ in range(STEPS):
         body = mean(land.level, land.level >= body - NOISE_DROP)
     thin = land.level < body - NOISE_DROP
@@ -41,20 +38,43 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     levels = xp.where(
         is_even, xp.minimum(body - NOISE_DROP, background + NOISE_DROP), mean(land.level) - NOISE_DROP
     )
-    own = clusters.label + 1
     kept, everyone = (count_by(x, count) for x in (own[indices_of(land.level >= levels)], own))
     is_background = (group != own) & (2 * kept < everyone)[own]
     return xp.where(is_background | (clusters.label < 0), asarray(math.inf, levels), levels)
 
 
-def _foothills_joined(land: Landscape, clusters: Partition) -> Array:
-    """Give a cluster that has no peak of its own, but rises straight into another, the label of that one."""
-    xp, centers, label = namespace(land.level), clusters.centers, clusters.label
-    parent = land.peaks.parent[centers]
-    rising = indices_of(
-        (cast(land.climb, land.radius.dtype) <= 2 * land.radius)[centers]
-        & (parent >= 0)
-        & (label[parent] >= 0)
+def _plateaus(land: Landscape) -> Array:
+    """Return the lowest level in each neighbourhood. A few points that are close by chance do not raise it."""
+    xp, lists = namespace(land.level), land.neighbours.points
+
+    def lowest(part: slice) -> Array:
+        return xp.minimum(xp.min(take(land.level, lists[:, part]), axis=0), land.level[part])
+
+    return land.points.workers.each(lowest, lists.shape[1], lists.shape[0])
+
+
+def _foothills_joined(land: Landscape, label: Array, count: int, plateau: Array) -> Array:
+    """Give a cluster that rises into a much denser one, with no valley between, that one's label. 0 is noise."""
+    parent = land.peaks.parent
+    top, above = (
+        _highest(plateau, label, count),
+        label[namespace(label).where(parent < 0, arange(parent.shape[0], parent), parent)],
     )
-    into = follow(scatter("set", arange(centers.shape[0], label, label.dtype), rising, label[parent[rising]]))
-    return xp.concat([into, full(1, -1, into)])[label]
+    is_near = cast(land.climb, land.radius.dtype) <= 2 * land.radius
+    is_high = land.level >= _mean(land, label, count, land.level)
+    rising = indices_of(
+        is_near & is_high & (label > 0) & (above > 0) & (top[above] > top[label] + NOISE_DROP)
+    )
+    into = scatter("max", full(count, 0, label), label[rising], above[rising])
+    return follow(namespace(into).where(into > 0, into, arange(count, into, into.dtype)))[label]
+
+
+def _highest(values: Array, label: Array, count: int) -> Array:
+    return scatter("max", full(count, -math.inf, values), label, values)
+
+
+def _mean(land: Landscape, label: Array, count: int, values: Array, among: Array = None) -> Array:
+    """Give each point the mean of its cluster's values, or of the marked ones."""
+    weight = land.weight if among is None else land.weight * cast(among, values.dtype)
+    total, mass = (repeatable_totals(x, label, count) for x in (weight * values, weight))
+    return (total / maximum(mass, FAINTEST))[label]

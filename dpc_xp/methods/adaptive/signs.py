@@ -9,6 +9,7 @@ from ..forest import subtree_totals
 from .landscape import Landscape, default_neighbors
 from .merges import Merges, parents_of
 from .merging import Groups, Necks
+from .profiles import profile_signs
 
 LEAST_SEPARATION, ALWAYS_JUDGED = 4.0, 200
 """In a large tree, nine merges in ten are lower than this, and plainly within a cluster."""
@@ -97,7 +98,7 @@ def signs_of(
             neck.gap, level.min(axis=1), (points.min(axis=1) / k) ** (1 / dimension), lesser / n
         ),
     }
-    return Signs(values, np.zeros(count, np.int64))
+    return Signs(values | profile_signs(land, basin, merges, count), np.zeros(count, np.int64))
 
 
 def _sliced(gap: HostArray, level: HostArray, extent: HostArray, share: HostArray) -> HostArray:

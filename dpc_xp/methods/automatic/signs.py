@@ -12,6 +12,8 @@ from .valleys import PROBED, Probe, deepest
 
 LEAST_MASS = 2.5
 """A centre leads at least three typical points."""
+GRID_STEPS = 6
+"""On a link of fewer, some of the probe's bins lie between two rows of a grid."""
 
 
 class Candidates(NamedTuple):
@@ -47,9 +49,10 @@ def candidates_among(
     sureness, depth = np.zeros((2, 2, len(found)))
     if (probed := np.flatnonzero(rank <= PROBED)).size:
         sureness[:, probed], depth[:, probed] = deepest(probe(found[probed], scales))
-    # Slight dips come by chance, and the room between the rows of a grid is no valley.
-    depth = depth * np.minimum(sureness / 3, 1) * group.irregular
-    sureness = np.maximum(sureness - 1.5, 0) * group.irregular
+    # Slight dips come by chance. The room between the rows of a grid is no valley, but a long link passes over it.
+    resolved = np.maximum(group.irregular, np.clip(np.exp(np.minimum(group.link, 9)) / GRID_STEPS - 1, 0, 1))
+    depth = depth * np.minimum(sureness / 3, 1) * resolved
+    sureness = np.maximum(sureness - 1.5, 0) * resolved
 
     values = {
         "constant": np.ones(len(found)),

@@ -1,0 +1,71 @@
+"""A second look at the highest merges: the two sides, projected on the line between their centroids.
+
+Neighbours see a valley only through the few points in it. A projection adds up all of a cluster's width, and
+so shows a faint one among a few hundred points.
+"""
+
+import numpy as np
+
+from ...arrays import Array, HostArray, asarray, to_host
+from .landscape import Landscape
+from .merges import Merges
+
+PROJECTED, SAMPLE, ANCHORS = 24, 1536, 128
+"""So many merges are looked at, with so many points. The first few of those locate the centroids."""
+NAMES = "projected", "apart", "dip", "dip_depth", "narrow_dip", "mingling"
+
+
+def profile_signs(land: Landscape, basin: Array, merges: Merges, count: int) -> dict[str, HostArray]:
+    """Return the signs of the `count` highest merges. They are 0 for those that are not looked at."""
+    points, signs = land.points, np.zeros((len(NAMES), count))
+    places = np.random.default_rng(0).choice(points.size, min(points.size, SAMPLE), replace=False)
+    sample = land.peaks.order[asarray(places, points.row)]  # So the order of the rows does not matter.
+    here = points.search.coordinates(sample)
+    anchors = here[:, : min(ANCHORS, len(places)), None]
+    lengths = points.workers.each(
+        lambda part: points.metric.length(anchors, here[:, None, part]), len(places), ANCHORS * here.shape[0]
+    )
+    squares = np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
+    group, top = merges.top(min(count, PROJECTED))
+    group, weight = group[to_host(basin[sample])], to_host(land.weight[sample]).astype(np.float64)
+    for at, (kept, gone) in enumerate(zip(top.kept, top.gone, strict=True), count - len(top.kept)):
+        signs[:, at] = _profile(squares, weight, np.stack([group == kept, group == gone]))
+        group[group == gone] = kept
+    return dict(zip(NAMES, signs, strict=True))
+
+
+def _profile(squares: HostArray, weight: HostArray, sides: HostArray) -> tuple[float, ...]:
+    """`squares` are the squared lengths from the anchors to the sample, whose points `sides` marks."""
+    anchors, members = sides[:, : len(squares)], sides.any(axis=0)
+    if anchors.sum(axis=1).min() < 2:
+        return (0,) * len(NAMES)
+    # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
+    others = anchors.sum(axis=1, keepdims=True) - (sides & (np.arange(len(weight)) < len(squares)))
+    to_sides = anchors @ squares / others
+    along, weight, sides = (to_sides[0] - to_sides[1])[members], weight[members], sides[:, members]
+    mass = sides @ weight
+    first, second = sides @ (weight * along) / mass
+    if second - first <= 1e-6 * np.ptp(along):
+        return 1, -1, 0, 0, 0, 1
+    along = (along - first) / (second - first)
+    spread = np.sqrt(sides @ (weight * (along - sides[1]) ** 2) / mass) + 0.01
+    border = spread[0] / spread.sum()
+
+    def near(middle: HostArray, width: float) -> HostArray:
+        return np.exp(-0.5 * ((along - middle[:, None]) / width) ** 2) @ weight
+
+    def dip(width: float) -> tuple[float, float]:
+        counts = near(np.linspace(0, 1, 11), width)
+        rim = np.minimum(np.maximum.accumulate(counts)[:-2], np.maximum.accumulate(counts[::-1])[::-1][2:])
+        return (np.sqrt(rim) - np.sqrt(counts[1:-1])).max(), np.log((rim + 1) / (counts[1:-1] + 1)).max()
+
+    (sureness, depth), (narrow, _) = dip(0.15), dip(0.06)
+    mingling = (sides @ (weight * ((along > border) != sides[1])) / mass).mean()
+    return (
+        1,
+        np.arcsinh(1 / spread.sum() - 1),
+        np.arcsinh(2 * sureness),
+        np.arcsinh(2 * depth),
+        np.arcsinh(2 * narrow),
+        mingling**0.5,
+    )
