@@ -47,7 +47,7 @@ NOT_FOR_PEAKS = {
 }
 """No choice of centres comes near these."""
 FALSE_ALARMS = {"MERGE": 0.02, "PEAK": 0.025}
-"""The share of the sets without clusters that may be split."""
+"""The share of the sets without clusters that may be split, in few dimensions and in many."""
 BORDER_FITS, BORDER_VOTES, BORDER_RIDGE = 3, 12, 3
 STRUCTURE_VOTES, STRUCTURE_RIDGE = 4, 15
 PLAIN_IMPORTANCE = 4
@@ -162,22 +162,30 @@ def fit_structure(examples, border, false_alarms):
     rule = fit_rule(
         overviews, [[0]] * len(overviews), clustered, importances, STRUCTURE_VOTES, STRUCTURE_RIDGE
     )
-    by_chance = [x.weighed(rule) for x, (has,) in zip(overviews, clustered, strict=True) if not has]
-    rule.weights["constant"][0] -= np.quantile(by_chance, 1 - false_alarms)
+    empty = [x for x, (has,) in zip(overviews, clustered, strict=True) if not has]
+    by_chance, many = np.hstack([[x.weighed(rule), x.values["many_dimensions"]] for x in empty])
+    in_few, in_many = (np.quantile(by_chance[many == kind], 1 - false_alarms) for kind in (0, 1))
+    rule.weights["constant"][0] -= in_few
+    rule.weights["many_dimensions"][0] -= in_many - in_few
     return rule
 
 
 def fit_crumbs(examples, border):
-    """Find the discount for small sides under which the true number of clusters scores best."""
-    merges = [(e.signs.weighed(border), e.signs.values["share"] ** 2) for e in examples]
+    """Find the limits for crumbs under which the true number of clusters scores best, and is most often exact."""
+    signs = [example.signs.values for example in examples]
+    merges = [
+        (e.signs.weighed(border), x["share"] ** 2, x["few_points"] ** -2)
+        for e, x in zip(examples, signs, strict=True)
+    ]
 
-    def total(discount):
-        counts = (min(example.n_clusters, len(example.is_border) + 1) for example in examples)
-        return sum(
-            e.score(likeliest(*x, k, *discount)) for e, x, k in zip(examples, merges, counts, strict=True)
-        )
+    def total(limits):
+        score = 0
+        for example, described in zip(examples, merges, strict=True):
+            undone = likeliest(*described, min(example.n_clusters, len(example.is_border) + 1), *limits)
+            score += example.score(undone) + (undone == example.is_border & example.counts_in_fit).all()
+        return score
 
-    return max(product([0.1, 0.2], [0.01, 0.03, 0.1]), key=total)
+    return max(product([10, 20, 40], [1, 2, 3]), key=total)
 
 
 def fit(merges, peaks):
@@ -186,7 +194,7 @@ def fit(merges, peaks):
         border = constants[f"{method}_BORDER"] = fit_border([e for e in examples if e.n_clusters > 1])
         constants[f"{method}_STRUCTURE"] = fit_structure(examples, border, FALSE_ALARMS[method])
     crumbs = fit_crumbs([e for e in merges if e.n_clusters > 1], constants["MERGE_BORDER"])
-    return constants | dict(zip(("CRUMB_SHARE", "CRUMB_CHANCE"), crumbs, strict=True))
+    return constants | dict(zip(("CRUMB_MASS", "CRUMB_EVIDENCE"), crumbs, strict=True))
 
 
 def source(constants):

@@ -71,7 +71,7 @@ def test_the_fitting_command_writes_the_constants_that_are_used():
     pairs = [
         fit_constants.examples_of(f, seed, True)
         for f in (plain.separate, plain.single_even)
-        for seed in range(6)
+        for seed in range(12)
     ]
     written = {"__package__": "dpc_xp.methods"}
     exec(fit_constants.source(fit_constants.fit(*zip(*pairs, strict=True))), written)

@@ -14,6 +14,8 @@ from ..arrays import HostArray
 
 DOUBT = 1e-3
 """The evidence of a link that only just counts, or only just fails."""
+MANY_DIMENSIONS = 6
+"""Chance makes other patterns above this than below it, so each range has its own threshold for structure."""
 
 
 class Rule(NamedTuple):
@@ -65,6 +67,7 @@ def overview(signs: Signs, found: HostArray) -> Signs:
     values = {name: sign[three[0]] for name, sign in signs.values.items()}
     values["evidence"], values["evidence_of_three"] = found[three[0]], found[three].mean(axis=0)
     values["evidence_of_first"] = found[signs.values["rank"] == 0]
+    values["many_dimensions"] = (values["dimension"] < 1 / MANY_DIMENSIONS) * 1.0
     surprise = np.logaddexp(0, found)
     values["expected_borders"] = np.log1p(np.bincount(signs.cloud, np.exp(found - surprise))[clouds])
     values["evidence_of_all"] = np.arcsinh(np.bincount(signs.cloud, surprise * signs.values["share"])[clouds])

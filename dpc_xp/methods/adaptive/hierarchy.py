@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Array, HostArray, argsort, asarray, cast, count_by, indices_of, namespace, to_host
+from ...arrays import Array, HostArray, asarray, cast, count_by, indices_of, lexsort, namespace, to_host
 from .. import constants, piles
 from ..evidence import Signs, evidence
 from ..fixed_point import repeatable_totals
@@ -25,6 +25,8 @@ from .signs import signs_of
 
 CERTAIN = 50.0
 """Evidence that no signs reach, either way."""
+CRUMB_SHARE = 0.1
+"""Among k clusters, a group is a crumb if it holds less than this share of 1/k of the data."""
 
 
 class Hierarchy:
@@ -96,7 +98,14 @@ class Hierarchy:
         weight = self.land.points.weight
         share = self.on_lesser_side(weight) / float(namespace(weight).sum(weight))
         return self._undo(
-            likeliest(self.evidence, share, count, constants.CRUMB_SHARE, constants.CRUMB_CHANCE)
+            likeliest(
+                self.evidence,
+                share,
+                share * weight.shape[0],
+                count,
+                constants.CRUMB_MASS,
+                constants.CRUMB_EVIDENCE,
+            )
         )
 
     def groups(self, undone: HostArray) -> HostArray:
@@ -116,19 +125,19 @@ class Hierarchy:
 
 
 def likeliest(
-    found: HostArray, share: HostArray, count: int, crumb_share: float, crumb_chance: float
+    found: HostArray, share: HostArray, mass: HostArray, count: int, crumb_mass: float, crumb_evidence: float
 ) -> HostArray:
-    """Mark the merges to undo for `count` clusters: those of most evidence, but crumbs only if little else is left.
+    """Mark the merges to undo for `count` clusters. If the automatic choice has so many, it stands.
 
-    A side that holds less than `crumb_share` of an equal part has its probability lowered in proportion,
-    by a factor of no less than `crumb_chance`. If the automatic choice has `count` clusters, it stands.
+    Otherwise they are those of most evidence. But if the lesser side, of the given `share` and `mass`, is a crumb,
+    the odds count as at most (mass / `crumb_mass`)², and the evidence as at most `crumb_evidence`.
     """
     if 1 + (found > 0).sum() == count:
         return found > 0
-    discount = np.log(np.clip(share * count / crumb_share, crumb_chance, 1))
-    merit = np.where(found < math.inf, discount - np.logaddexp(0, -found), math.inf)
+    most = np.minimum(2 * np.log(np.maximum(mass, 1) / crumb_mass), crumb_evidence)
+    is_crumb = (share * count < CRUMB_SHARE) & (found < math.inf)
     undone = np.zeros(len(found), bool)
-    undone[argsort(merit)[len(found) + 1 - count :]] = True
+    undone[lexsort(np.where(is_crumb, np.minimum(found, most), found), mass)[len(found) + 1 - count :]] = True
     return undone
 
 
