@@ -46,7 +46,7 @@ NOT_FOR_PEAKS = {
     hard.winding,
 }
 """No choice of centres comes near these."""
-FALSE_ALARMS = {"MERGE": 0.02, "PEAK": 0.025}
+FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025}
 """The share of the sets without clusters that may be split, in few dimensions and in many."""
 BORDER_FITS, BORDER_VOTES, BORDER_RIDGE = 3, 12, 3
 STRUCTURE_VOTES, STRUCTURE_RIDGE = 4, 15

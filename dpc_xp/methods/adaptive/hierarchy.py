@@ -25,7 +25,7 @@ from .signs import signs_of
 
 CERTAIN = 50.0
 """Evidence that no signs reach, either way."""
-CRUMB_SHARE = 0.1
+CRUMB_SHARE = 0.25
 """Among k clusters, a group is a crumb if it holds less than this share of 1/k of the data."""
 
 
