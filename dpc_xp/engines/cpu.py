@@ -12,9 +12,9 @@ import numba
 from ..arrays import Array
 from ..geometry import rules
 from ..geometry.elementwise import sqrt
-from . import disk_cache, fused, kernel, lanes, lists
+from . import disk_cache, fused, job, kernel, lanes, lists
 from .fused import CompileError, Variant
-from .kernel import Job
+from .job import Job
 
 sweep: Any = None
 """Bound to one of the kernel's entry points in each compiled variant."""
@@ -78,5 +78,6 @@ def _compile(variant: Variant) -> Any:
 @cache
 def _sources() -> str:
     return "".join(
-        inspect.getsource(module) for module in (rules, kernel, lists, fused, lanes, sys.modules[__name__])
+        inspect.getsource(module)
+        for module in (rules, job, kernel, lists, fused, lanes, sys.modules[__name__])
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry.index import BLOCK
 from .fused import Variant, bind
-from .kernel import Job
+from .job import Job
 from .seam import Pace
 from .translate import translate
 

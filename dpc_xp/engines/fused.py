@@ -11,6 +11,7 @@ from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
 from . import kernel, lists
+from .job import Job
 from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
 MAX_UNROLLED_AXES = 4
@@ -65,7 +66,7 @@ def bind(variant: Variant) -> dict[str, Any]:
     }
 
 
-Launch = Callable[[Variant, kernel.Job], None]
+Launch = Callable[[Variant, Job], None]
 """Runs the kernel for every query block of a job."""
 
 
@@ -126,7 +127,7 @@ class _FusedSweep:
         places = queries.index.interleaved(1)[0], *queries.index.interleaved(BLOCK)
         asking = *places, self.bound, queries.own, queries.limit, queries.floor, queries.sharpness
         plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
-        job = kernel.Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
+        job = Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
         self.launch(self.variant, job)
 
     def result(self) -> list[Array]:

@@ -4,9 +4,9 @@ A tile is a few blocks of 32 queries and a group of 32 candidate blocks. Each qu
 vector on the CPU, a thread of a warp in CUDA. All lanes take every branch together, and the same 32 lanes
 also test 32 boxes or 32 candidates at once. Nothing here runs as plain Python: `fused.bind` hands these
 functions and the rules to an engine, which supplies the names of `intrinsics`.
-"""
 
-from typing import NamedTuple
+A set of lanes is the bits of an integer. `bits & (bits - 1)` drops its first lane.
+"""
 
 from ..arrays import Array
 from ..geometry.elementwise import maximum, minimum
@@ -40,45 +40,11 @@ from .intrinsics import (
     to_integer,
     where,
 )
+from .job import Job
 from .lists import last_slot, may_improve, sort_waiting, take_in
 
 TILE_BLOCKS = 8
 """Query blocks in a tile. The kernel prunes single blocks faster than the planner could."""
-
-
-class Job(NamedTuple):
-    """The flat arrays of `seam.Candidates`, `seam.Queries` and `seam.Tiles`, and the results so far."""
-
-    runs: int
-    """The number of query blocks."""
-    axes: int
-    k: int
-    first_block: int
-    stride: int
-    """From a query's result to its next one."""
-    period: Array
-    points: Array
-    lows: Array
-    highs: Array
-    group_lows: Array
-    group_highs: Array
-    keys: Array
-    block_keys: Array
-    group_keys: Array
-    values: Array
-    query_points: Array
-    query_lows: Array
-    query_highs: Array
-    bound: Array
-    own: Array
-    limit: Array
-    floor: Array
-    sharpness: Array
-    starts: Array
-    """The blocks of query node i meet `groups[starts[i]:starts[i + 1]]`."""
-    groups: Array
-    results: Array
-    result_keys: Array
 
 
 def axes_of(job: Job) -> int:
@@ -200,7 +166,7 @@ def members_wanted(job: Job, block: int, other: int, needy: int, bound: Array, l
     """The candidates of block `other` that are within the bound of one of a few queries, as bits."""
     keys = load(job.keys, other * BLOCK)
     waiting = needy
-    members = needy & ~needy
+    members = needy & ~needy  # No lanes, in the type of a ballot: see `translate`.
     while waiting:
         lane = first_lane(waiting)
         waiting = waiting & (waiting - 1)
@@ -235,7 +201,7 @@ def sweep_nearest(job: Job, run: int) -> None:
         gaps = group_gaps(job, block, group, top_limit)
         while ballot(gaps <= reach):
             nearest = ballot(gaps == lane_min(gaps))
-            nearest = nearest & -nearest
+            nearest = nearest & -nearest  # Its lowest bit.
             gaps = where(lanes_in(nearest), INFINITY, gaps)
             other = group * BLOCK + first_lane(nearest)
             own_gaps = box_gaps(job, job.query_points, job.query_points, block, job.lows, job.highs, other)

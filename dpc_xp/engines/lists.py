@@ -4,18 +4,12 @@ A short list takes each candidate in at once, which costs k steps. A long one le
 further slots, and sorts them in together at about log² k steps each.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ..arrays import Array
 from ..geometry.elementwise import maximum, minimum
 from ..geometry.rules import closer, length_of
 from .intrinsics import INFINITY, KEYED, METRIC, SINGLE, ballot, load, store, where
+from .job import Job
 from .seam import NO_KEY
-
-if TYPE_CHECKING:
-    from .kernel import Job
 
 
 def last_slot(job: Job, here: int) -> int:

@@ -26,3 +26,9 @@ template <class T> __device__ __forceinline__ T lane_max(T x) {
     for (int step = 16; step; step /= 2) x = maximum(x, __shfl_xor_sync(ALL_LANES, x, step));
     return x;
 }
+
+// For translate.py. Python's division rounds down, and that of C++ toward 0.
+__device__ __forceinline__ long long floor_divide(long long a, long long b) { return a / b - (a % b && (a ^ b) < 0); }
+__device__ __forceinline__ long long floor_remainder(long long a, long long b) { return a - floor_divide(a, b) * b; }
+template <class T> constexpr bool is_real = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T, class V> constexpr bool can_hold = is_real<T> == is_real<V> ? sizeof(T) >= sizeof(V) : is_real<T>;
