@@ -6,16 +6,16 @@ import numpy as np
 from families import draw
 from scipy.sparse import csr_matrix
 
-from dpc_xp.methods.adaptive.hierarchy import Hierarchy, find_piles
+from dpc_xp.arrays.forest import join_components
+from dpc_xp.methods.adaptive import grow_tree
 from dpc_xp.methods.adaptive.landscape import default_neighbors, survey
-from dpc_xp.methods.automatic import survey_peaks
-from dpc_xp.methods.delta import find_peaks
-from dpc_xp.methods.density import estimate_density
+from dpc_xp.methods.adaptive.scales import find_piles
+from dpc_xp.methods.classic.automatic import draw_up_shortlist
+from dpc_xp.methods.classic.density import choose_density, local_density
 from dpc_xp.methods.evidence import Signs
-from dpc_xp.methods.forest import join_components
 from dpc_xp.methods.labels import assign
-from dpc_xp.options import SearchOptions
-from dpc_xp.prepare import prepare
+from dpc_xp.options import DensityOptions, SearchOptions
+from dpc_xp.spaces import space_for
 
 
 @dataclass
@@ -57,27 +57,27 @@ def _rows_by_cluster(node, y, n_nodes):
 def examples_of(family, seed, with_peaks):
     """Return one set's example for the merge tree, and for the decision graph. Either may be None."""
     X, y = draw(family, seed)
-    points, _ = prepare(X, SearchOptions(engine="compiled", n_threads=1))
+    space = space_for(X, SearchOptions(engine="compiled", n_threads=1))
     rng = np.random.default_rng(seed)
-    k = round(default_neighbors(points.size) * 2 ** rng.uniform(-1.2, 1.5)) if rng.random() < 0.12 else None
+    k = round(default_neighbors(space.size) * 2 ** rng.uniform(-1.2, 1.5)) if rng.random() < 0.12 else None
     density = rng.choice(["auto", "auto", "auto", "auto", "knn", "cutoff" if len(X) < 10_000 else "auto"])
     name = family.__name__
-    return _merges(name, points, y, k), _peaks(name, points, y, density) if with_peaks else None
+    return _merges(name, space, y, k), _peaks(name, space, y, density) if with_peaks else None
 
 
-def _merges(name, points, y, n_neighbors):
+def _merges(name, space, y, n_neighbors):
     """A merge is a border if each side holds most of some true cluster."""
-    land = survey(points, n_neighbors)
+    land = survey(space, n_neighbors)
     coarse, standing, handfuls = find_piles(land, n_neighbors)
     if standing is not None and not handfuls:
         return None
-    tree = Hierarchy(land if handfuls and name != "remeasured" else coarse)
+    tree = grow_tree(land if handfuls and name != "remeasured" else coarse)
     if not len(tree.merges.height):
         return None
     signs = tree.signs()
     count = len(signs.cloud)
     node, top = tree.merges.top(count)
-    rows = _rows_by_cluster(node[tree.basin[tree.land.points.of_row]], y, count + 1)
+    rows = _rows_by_cluster(node[tree.basin[tree.land.space.point_of_row]], y, count + 1)
     children, held = top.children(), np.vstack([rows.toarray(), np.zeros((count, rows.shape[1]))])
     for merge, sides in enumerate(children):
         held[count + 1 + merge] = held[sides].sum(axis=0)
@@ -87,19 +87,19 @@ def _merges(name, points, y, n_neighbors):
     return Example(name, signs, is_border, ~is_crumb, ends, rows[:, 1:])
 
 
-def _peaks(name, points, y, density):
+def _peaks(name, space, y, density):
     """A link is a border if, among the peaks that lie in one true cluster, it is the longest."""
-    density, neighbours = estimate_density(points, density, None, None, 16)
-    peaks = find_peaks(points, density.rho, neighbours)
-    heads, found = survey_peaks(points, peaks, density)
-    candidates = found.candidates()
-    if not len(candidates.heads) or (
+    density = choose_density(space, DensityOptions(str(density)))
+    peaks = space.nearest_denser(local_density(space, density))
+    heads, found = draw_up_shortlist(peaks, density)
+    contenders = found.contenders()
+    if not len(contenders.heads) or (
         found.standing_piles(False).any() and (found.visible[0] or name != "remeasured")
     ):
         return None
-    nodes = np.append(heads[candidates.heads], peaks.roots)
-    node, links = assign(peaks.parent, nodes), np.arange(len(nodes) - 1)
-    cluster = y[points.row[nodes]]
+    nodes = np.append(heads[contenders.heads], peaks.roots)
+    node, links = assign(peaks, nodes), np.arange(len(nodes) - 1)
+    cluster = y[space.row[nodes]]
     order = np.argsort(np.where(peaks.parent[nodes] < 0, -np.inf, -peaks.delta[nodes]))
     longest = order[np.unique(cluster[order], return_index=True)[1]]
     is_border = np.isin(links, longest) & (cluster[:-1] >= 0)
@@ -107,9 +107,9 @@ def _peaks(name, points, y, density):
     ends = np.stack([links, node[peaks.parent[nodes[:-1]]]])
     return Example(
         name,
-        candidates.signs,
+        contenders.signs,
         is_border,
         ~is_crumb,
         ends,
-        _rows_by_cluster(node[points.of_row], y, len(nodes))[:, 1:],
+        _rows_by_cluster(node[space.point_of_row], y, len(nodes))[:, 1:],
     )

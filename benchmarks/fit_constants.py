@@ -2,7 +2,7 @@
 
     python benchmarks/fit_constants.py
 
-It is seeded, reads no data, and takes about ten minutes on two cores.
+It is seeded, reads no data, and takes about seven minutes on two cores.
 """
 
 from itertools import product
@@ -204,7 +204,7 @@ def source(constants):
     lines = [
         '"""Every fitted number. `python benchmarks/fit_constants.py` writes this file, from generated data alone.',
         "",
-        "The signs of merges are made in `adaptive.signs`, and those of peaks in `automatic.signs`.",
+        "The signs of merges are made in `adaptive.signs`, and those of peaks in `classic.automatic.signs`.",
         '"""\n\nfrom .evidence import Rule\n\n# fmt: off',
     ]
     for name, value in constants.items():
@@ -216,15 +216,15 @@ def source(constants):
     return "\n".join([*lines, ""])
 
 
-def generate():
+def generate(sets, n_jobs=-1):
     """Return the examples of merge trees, and those of decision graphs."""
-    pairs = Parallel(n_jobs=-1, verbose=1)(
+    pairs = Parallel(n_jobs, verbose=1)(
         delayed(examples_of)(family, FIRST_SEED + seed, family not in NOT_FOR_PEAKS)
-        for family, count in SETS.items()
+        for family, count in sets.items()
         for seed in range(count)
     )
     return [[example for example in examples if example] for examples in zip(*pairs, strict=True)]
 
 
 if __name__ == "__main__":
-    TARGET.write_text(source(fit(*generate())), encoding="utf-8")
+    TARGET.write_text(source(fit(*generate(SETS))), encoding="utf-8")

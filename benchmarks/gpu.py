@@ -31,9 +31,9 @@ def torch_neighbours(X, block=2048):
     return [torch.cdist(part, X).topk(17, largest=False)[1] for part in X.split(block)]
 
 
-def case(title, n, d, make_model, target, peer=None):
+def case(title, n, d, make_model, peer=None, remote_row=False):
     X = cupy.asarray(mixture(n, d, dtype="float32"))
-    if "remote" in title:
+    if remote_row:
         X[-1] = 1e12
     model = make_model(X)
     pool = cupy.get_default_memory_pool()
@@ -58,7 +58,6 @@ def case(title, n, d, make_model, target, peer=None):
         "Fit": f"{seconds:.3f} s",
         "GiB": f"{gib:.1f}",
         "Against": against,
-        "Target": target,
     } | split
 
 
@@ -67,15 +66,14 @@ def cutoff(**options):
 
 
 CASES = [
-    ("10M × 3, cutoff", 10**7, 3, cutoff(), "0.3 s"),
-    ("10M × 3, defaults", 10**7, 3, lambda X: dpc_xp.DensityPeaks(), "0.6 s"),
-    ("100M × 3, cutoff", 10**8, 3, cutoff(), "4 s, 24 GiB"),
+    ("10M × 3, cutoff", 10**7, 3, cutoff()),
+    ("10M × 3, defaults", 10**7, 3, lambda X: dpc_xp.DensityPeaks()),
+    ("100M × 3, cutoff", 10**8, 3, cutoff()),
     (
         "1M × 3, cutoff, portable",
         10**6,
         3,
         cutoff(engine="portable"),
-        "10×",
         ("all pairs in CuPy", lambda X, m: all_pairs_dpc(X, m.dc)),
     ),
     (
@@ -83,15 +81,14 @@ CASES = [
         10**6,
         128,
         lambda X: dpc_xp.DensityPeaks(40, density="knn"),
-        "2×",
         ("cdist and topk", lambda X, _: torch_neighbours(X)),
     ),
-    ("1M × 16, defaults", 10**6, 16, lambda X: dpc_xp.DensityPeaks(), ""),
-    ("10M × 3, defaults, one remote row", 10**7, 3, lambda X: dpc_xp.DensityPeaks(), ""),
-    ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks(), ""),
-    ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(), ""),
-    ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(), ""),
-    ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40), ""),
+    ("1M × 16, defaults", 10**6, 16, lambda X: dpc_xp.DensityPeaks()),
+    ("10M × 3, defaults, one remote row", 10**7, 3, lambda X: dpc_xp.DensityPeaks(), None, True),
+    ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks()),
+    ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
+    ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
+    ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40)),
 ]
 
 if __name__ == "__main__":

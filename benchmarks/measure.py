@@ -12,13 +12,15 @@ import dpc_xp
 from dpc_xp.arrays import to_host
 
 PHASES = {
-    "index": ["dpc_xp.estimators.base.prepare"],
+    "index": ["dpc_xp.spaces.indexed_space"],
     "ρ": [
-        "dpc_xp.graph.estimate_density",
-        "dpc_xp.estimators.adaptive.survey",
-        "dpc_xp.estimators.similarity.nearest_neighbours",
+        "dpc_xp.methods.classic.choose_density",
+        "dpc_xp.methods.classic.local_density",
+        "dpc_xp.methods.adaptive.survey",
+        "dpc_xp.models.survey",
+        "dpc_xp.methods.similarity.Nearest.of",
     ],
-    "δ": ["dpc_xp.graph.find_peaks", "dpc_xp.estimators.similarity.find_peaks"],
+    "δ": ["dpc_xp.spaces.indexed.space.find_peaks"],
 }
 
 
@@ -45,7 +47,9 @@ def phases(fit, sync=lambda: None):
     def clocked(phase, function):
         def call(*args, **kwargs):
             result = []
-            spent[phase] += timed(lambda: result.append(function(*args, **kwargs)), sync)
+            before = spent.total()
+            seconds = timed(lambda: result.append(function(*args, **kwargs)), sync)
+            spent[phase] += seconds - (spent.total() - before)  # Less that of the phases within it.
             return result[0]
 
         return call

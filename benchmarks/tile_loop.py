@@ -8,7 +8,7 @@ from measure import best_time
 from dpc_xp.engines.lanes import load, multiply_add, store
 from dpc_xp.geometry.index import BLOCK
 from dpc_xp.options import SearchOptions
-from dpc_xp.prepare import prepare
+from dpc_xp.spaces import space_for
 
 
 @numba.njit
@@ -47,7 +47,7 @@ def tiles(args):
     """The cutoff loop on one core. A pair is 3·d − 1 operations; the peak is that of fused multiply-adds."""
     for d, dtype in (2, np.float64), (3, np.float64), (3, np.float32), (8, np.float32), (128, np.float32):
         options, n = SearchOptions(engine="compiled", n_threads=1), 2**15 if d < 100 else 2**13
-        search = prepare(np.random.default_rng(0).random((n, d), dtype), options)[0].search
+        search = space_for(np.random.default_rng(0).random((n, d), dtype), options).search
         search = (
             search
             if not search.index.by_pivots
@@ -60,7 +60,7 @@ def tiles(args):
         row["Share of peak"] = f"{rate * (3 * d - 1) / peak_flops(dtype):.0%}"
         if d < 100:
             X = mixture(500_000 if args.full else 100_000, d, dtype=dtype)
-            search = prepare(X, options)[0].search
+            search = space_for(X, options).search
             row["Visited / needed, 50 neighbours"] = (
                 f"{visited_over_needed(search, (radius_for(X, 50) * search.metric.scale) ** 2):.1f}"
             )

@@ -1,17 +1,18 @@
 """Exact Density Peaks Clustering on CPUs and GPUs, written once against the Array API."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from .arrays.devices import to_device
-from .clusters import Clusters, PeakClusters
 from .config import show_config
-from .estimators.adaptive import AdaptiveDensityPeaks
-from .estimators.classic import DensityPeaks
-from .estimators.similarity import SimilarityDensityPeaks
-from .graph import DecisionGraph, decision_graph
-from .sweep import DcSweep, dc_sweep
-from .tree import MergeTree, TreeClusters
+from .results.clusters import Clusters, PeakClusters
+from .results.graph import DecisionGraph, decision_graph
+from .results.peaks import PeakGraph
+from .results.sweep import DcSweep, dc_sweep
+from .results.tree import MergeTree, TreeClusters
+
+if TYPE_CHECKING:
+    from .estimators import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
 
 __version__ = "0.2.0"
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "DensityPeaks",
     "MergeTree",
     "PeakClusters",
+    "PeakGraph",
     "SimilarityDensityPeaks",
     "TreeClusters",
     "dc_sweep",
@@ -31,7 +33,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name == "plot":  # It needs matplotlib, which is optional and slow to import.
+def __getattr__(name: str) -> Any:
+    """scikit-learn and matplotlib are slow to import, so what needs them is loaded when first used."""
+    if name == "plot":
         return import_module(f"{__name__}.plot")
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.estimators"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

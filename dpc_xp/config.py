@@ -6,7 +6,7 @@ from importlib import metadata
 from joblib import cpu_count
 
 from .arrays.devices import gpu_problem, working_cupy
-from .graph import decision_graph
+from .results.graph import decision_graph
 
 _PACKAGES = "dpc_xp numpy array-api-compat array-api-extra scikit-learn numba dask torch jax"
 _CUPY_BUILDS = "cupy cupy-cuda12x cupy-cuda13x"

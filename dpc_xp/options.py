@@ -103,6 +103,7 @@ class CutOptions:
     min_rho: float | None = None
     min_delta: float | None = None
     min_cluster_size: int = 1
+    centers: Any = None
 
     def __post_init__(self) -> None:
         check_count("n_clusters", self.n_clusters, optional=True)
@@ -111,6 +112,8 @@ class CutOptions:
         check_count("min_cluster_size", self.min_cluster_size)
         check_exclusive(n_clusters=self.n_clusters, min_rho=self.min_rho)
         check_exclusive(n_clusters=self.n_clusters, min_delta=self.min_delta)
+        threshold = {"a threshold": self.min_rho if self.min_delta is None else self.min_delta}
+        check_exclusive(centers=self.centers, n_clusters=self.n_clusters, **threshold)
         if self.min_delta is not None and self.min_delta < 0:
             raise ValueError(f"min_delta={self.min_delta} is negative; give a distance, 0 or more.")
 

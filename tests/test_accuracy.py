@@ -54,7 +54,20 @@ def test_similarity_finds_plain_clusters(family):
 
 @pytest.mark.parametrize(
     ("family", "automatic", "told"),
-    [(hard.mixture, 0.5, 0.5)],
+    [
+        (hard.mixture, 0.8, 0.9),
+        (hard.crowded_mixture, 0.82, 0.84),
+        (hard.cracked, 0.4, 0.6),
+        (hard.narrow_gaps, 0.93, 0.95),
+        (hard.uneven, 0.92, 0.95),
+        (hard.touching, 0.82, 0.88),
+        (hard.bridged, 0.93, 0.95),
+        (hard.winding, 0.8, 0.83),
+        (hard.enclosed, 0.85, 0.93),
+        (hard.dense_in_sparse, 0.75, 0.8),
+        (hard.table, 0.55, 0.77),
+        (hard.embedding, 0.7, 0.7),
+    ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_mean_scores_on_hard_families(family, automatic, told):
@@ -68,17 +81,12 @@ def test_mean_scores_on_hard_families(family, automatic, told):
 
 
 def test_the_fitting_command_writes_the_constants_that_are_used():
-    pairs = [
-        fit_constants.examples_of(f, seed, True)
-        for f in (plain.separate, plain.single_even)
-        for seed in range(12)
-    ]
+    merges, peaks = fit_constants.generate({plain.separate: 6, plain.single: 16}, n_jobs=1)
     written = {"__package__": "dpc_xp.methods"}
-    exec(fit_constants.source(fit_constants.fit(*zip(*pairs, strict=True))), written)
+    exec(fit_constants.source(fit_constants.fit(merges, peaks)), written)
 
     def layout(names):
         return {name: isinstance(x, Rule) and list(x.weights) for name, x in names.items() if name.isupper()}
 
     assert layout(written) == layout(vars(constants))
-    merges = pairs[0][0]
-    assert merges.score(merges.signs.weighed(written["MERGE_BORDER"]) > 0) == 1
+    assert merges[0].score(merges[0].signs.weighed(written["MERGE_BORDER"]) > 0) == 1

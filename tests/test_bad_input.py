@@ -98,7 +98,10 @@ def test_a_bad_row_is_named_on_every_backend(backend):
         ({"n_clusters": 60}, "n_clusters=60 .* at most 59"),
         ({"n_clusters": 2, "min_delta": 1}, "conflict"),
         ({"n_clusters": 2, "centers": [0]}, "conflict"),
-        ({"min_rho": 1e9}, r"min_rho=1000000000.0: rho runs from \S+ to \S+, delta from"),
+        (
+            {"min_rho": 1e9},
+            r"min_rho=1000000000.0: rho, the gaussian density, runs from \S+ to \S+, delta from",
+        ),
         ({"min_delta": -1}, "negative"),
         ({"min_cluster_size": 0}, "min_cluster_size=0"),
         ({"centers": [1]}, "must hold the root, row 59"),
@@ -125,6 +128,6 @@ def test_cut_refuses(options, message):
     ],
 )
 def test_estimators_refuse_before_any_search(model, message, monkeypatch):
-    monkeypatch.setattr("dpc_xp.neighbours.search.Search._run", None)
+    monkeypatch.setattr("dpc_xp.spaces.indexed.search.Search._run", None)
     with pytest.raises(ValueError, match=message):
         model.fit(X)

@@ -94,7 +94,7 @@ def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
     ],
 )
 def test_errors_are_one_line_and_come_before_the_work(run, line, message, monkeypatch):
-    monkeypatch.setattr("dpc_xp.estimators.base.prepare", None)
+    monkeypatch.setattr("dpc_xp.spaces.indexed_space", None)
     status, _, err = run(line)
     assert status in (1, 2)
     assert message in err

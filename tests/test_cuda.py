@@ -93,7 +93,9 @@ def test_round_trips_do_not_grow_with_n_within_a_batch(options, monkeypatch):
     for name in "__bool__", "__int__", "__index__", "__float__", "__dlpack__":
         monkeypatch.setattr(array, name, counted(getattr(array, name)))
     monkeypatch.setattr(xp, "nonzero", counted(xp.nonzero))  # Its result's size has to come to the host.
-    monkeypatch.setattr("dpc_xp.prepare.memory_of", lambda _: "cuda")  # For batches of a GPU's size.
+    monkeypatch.setattr(
+        "dpc_xp.spaces.indexed.build.memory_of", lambda _: "cuda"
+    )  # For batches of a GPU's size.
 
     def count(n):
         trips.clear()

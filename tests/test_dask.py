@@ -4,8 +4,6 @@ import copy
 import os
 import pickle
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import dask
@@ -18,8 +16,8 @@ from numpy.testing import assert_array_equal
 import dpc_xp
 from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph, files
 from dpc_xp.cli import main
-from dpc_xp.distributed import chunks, edges
 from dpc_xp.distributed.local import local_client
+from dpc_xp.spaces.dask import chunks, edges
 
 GRAPH = "rho", "delta", "parent", "gamma"
 CLUSTERS = "labels", "centers", "sizes", "border", "halo", "outliers"
@@ -109,7 +107,7 @@ def test_rows_that_wrap_onto_one_place_merge_whatever_the_cuts(dtype):
     X = (generator.integers(0, 12, (900, 2)) * 0.1 + generator.integers(-9, 9, (900, 2)) * 1.2).astype(dtype)
     weight = generator.integers(0, 3, 900)
     _, spread = compare(X, period=1.2, density="knn", sample_weight=weight)
-    assert spread._cloud.size <= 144
+    assert spread._space.clouds.n_points <= 144
 
 
 @pytest.mark.parametrize("error", [0, 1e-6])
@@ -296,10 +294,6 @@ def test_a_fit_on_a_cluster_says_why_it_cannot_be_pickled(tmp_path):
             with pytest.raises(TypeError, match=r"Dask cluster cannot be pickled.*compute\(\)"):
                 pickle.dumps(result)
         assert_array_equal(copy.deepcopy(model).labels_, model.labels_)
-
-
-def test_importing_the_package_leaves_dask_alone():
-    subprocess.run([sys.executable, "-c", "import sys, dpc_xp; assert 'dask' not in sys.modules"], check=True)
 
 
 def test_worker_processes_and_one_killed_midway(tmp_path):

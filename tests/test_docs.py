@@ -58,7 +58,7 @@ def test_commands_in_the_guide(stand_ins):
 @pytest.mark.parametrize("name", ["decision_graph", "DensityPeaks", "AdaptiveDensityPeaks"])
 def test_docstring_examples(name):
     example = doctest.DocTestParser().get_doctest(
-        getattr(dpc_xp, name).__doc__, dict(vars(dpc_xp)), name, None, 0
+        getattr(dpc_xp, name).__doc__, {name: getattr(dpc_xp, name)}, name, None, 0
     )
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted > failed == 0

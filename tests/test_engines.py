@@ -42,7 +42,7 @@ def test_large_cpu_arrays_are_compiled_for_without_a_copy(name):
     graph = dpc_xp.decision_graph(X)
     assert graph.engine == "compiled"
     assert backend.host(graph.rho).shape == (6000,)
-    assert np.shares_memory(graph._fitted.points.rows.X, np.from_dlpack(X))
+    assert np.shares_memory(graph._space.X, np.from_dlpack(X))
 
 
 def test_portable_engine_on_immutable_arrays():
@@ -203,7 +203,7 @@ def test_floats_that_numpy_lacks(library, dtype):
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
 def test_autocast_changes_nothing(dtype, monkeypatch):
-    monkeypatch.setattr("dpc_xp.neighbours.search.screening_pays", lambda *_: True)
+    monkeypatch.setattr("dpc_xp.spaces.indexed.search.screening_pays", lambda *_: True)
     torch = Backend.named("torch/cpu/portable").xp
     X, model = torch.asarray(blobs(600, 40)[0]).float(), dpc_xp.DensityPeaks(3, engine="portable")
     wanted = model.fit(X).delta_, model.predict(X + 1), model.clusters_.border

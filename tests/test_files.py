@@ -77,11 +77,11 @@ SOURCES = {
 @pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.ply", "out.las", "OUT.LAZ"])
 def test_every_format_converts_to_every_other(name, output):
     source = SOURCES[name](name)
-    coordinates = source.coordinate_columns(None)
+    coordinates = files.choose_columns(source, None)
     files.check_output(output, source, coordinates)
     files.write(output, source, ADDED, coordinates)
     again = files.read(output)
-    np.testing.assert_allclose(again.numbers(again.coordinate_columns(None)), XYZ, rtol=0, atol=1e-7)
+    np.testing.assert_allclose(again.numbers(files.choose_columns(again, None)), XYZ, rtol=0, atol=1e-7)
     assert again.numbers(["label", "rho"]).T.tolist() == [[0, -1, 1], [0.5, 1.5, 2.5]]
 
 
@@ -107,19 +107,19 @@ def test_las_that_ends_within_its_extended_records_is_refused(tmp_path):
 
 def test_choice_of_columns():
     cloud = save_las("in.las")
-    assert cloud.coordinate_columns(None, exclude=["Z"]) == ["x", "y"]
-    assert cloud.coordinate_columns(["2", "Intensity"]) == ["y", "intensity"]
+    assert files.choose_columns(cloud, None, exclude=["Z"]) == ["x", "y"]
+    assert files.choose_columns(cloud, ["2", "Intensity"]) == ["y", "intensity"]
     with pytest.raises(ValueError, match="no column 'height'; choose from x, y, z"):
-        cloud.coordinate_columns(["height"])
+        files.choose_columns(cloud, ["height"])
     with pytest.raises(ValueError, match="twice"):
-        cloud.coordinate_columns(["x", "1"])
+        files.choose_columns(cloud, ["x", "1"])
 
     pandas = {"pandas": '{"index_columns": ["key"]}'}
     table = save_parquet("in.parquet", pandas, key=[4], rho=[1.0], w=[2], name=["oak"], alive=[True])
-    assert table.coordinate_columns(None) == ["rho", "w"]
-    assert table.coordinate_columns(None, exclude=["w"]) == ["rho"]
+    assert files.choose_columns(table, None) == ["rho", "w"]
+    assert files.choose_columns(table, None, exclude=["w"]) == ["rho"]
     with pytest.raises(ValueError, match="no numeric columns"):
-        table.coordinate_columns(None, exclude=["w", "rho"])
+        files.choose_columns(table, None, exclude=["w", "rho"])
 
 
 @pytest.mark.parametrize(("stored", "expected"), [("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("i4", "f8")])
@@ -216,7 +216,7 @@ def test_parquet_keeps_its_types_and_metadata():
 def test_impossible_output_is_refused_before_the_work(output, columns, message):
     source = save_parquet("in.parquet", **columns)
     with pytest.raises(ValueError, match=message):
-        files.check_output(output, source, source.coordinate_columns(None))
+        files.check_output(output, source, files.choose_columns(source, None))
 
 
 def test_summary_table(tmp_path):

@@ -40,7 +40,7 @@ def parquet(stated=None, **columns):
 
 
 def chosen(source, requested=None, **options):
-    return source.numbers(source.coordinate_columns(requested, **options))
+    return source.numbers(files.choose_columns(source, requested, **options))
 
 
 def geo(encoding="WKB", **more):
@@ -74,16 +74,16 @@ def wkb(points, code, order="<"):
     ],
 )
 def test_positions_are_found_by_name(header, expected):
-    assert named(header).coordinate_columns(None) == expected.split(",")
+    assert files.choose_columns(named(header), None) == expected.split(",")
 
 
 def test_haversine_prefers_longitude_and_latitude_and_takes_no_height():
-    assert named("x,y,lon,lat").coordinate_columns(None, metric="haversine") == ["lon", "lat"]
-    assert named("x,y,z").coordinate_columns(None, metric="haversine") == ["x", "y"]
+    assert files.choose_columns(named("x,y,lon,lat"), None, metric="haversine") == ["lon", "lat"]
+    assert files.choose_columns(named("x,y,z"), None, metric="haversine") == ["x", "y"]
 
 
 def test_an_axis_can_be_given_by_its_letter():
-    assert named("x [nm],y [nm],z [nm]").coordinate_columns(None, exclude=["z"]) == ["x [nm]", "y [nm]"]
+    assert files.choose_columns(named("x [nm],y [nm],z [nm]"), None, exclude=["z"]) == ["x [nm]", "y [nm]"]
 
 
 @pytest.mark.parametrize(
@@ -91,12 +91,12 @@ def test_an_axis_can_be_given_by_its_letter():
 )
 def test_rival_positions_are_refused(header):
     with pytest.raises(ValueError, match=r"could be the position.*--columns"):
-        named(header).coordinate_columns(None)
+        files.choose_columns(named(header), None)
 
 
 @pytest.mark.parametrize("name", ["id", "ID", "tree_id", "userId", "OBJECTID", "index"])
 def test_ids_are_left_out(name):
-    assert text(f"{name},a,b,c", COLOURS[:, 0], CLOUD).coordinate_columns(None) == ["a", "b", "c"]
+    assert files.choose_columns(text(f"{name},a,b,c", COLOURS[:, 0], CLOUD), None) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
@@ -116,8 +116,8 @@ def test_columns_that_count_rows_are_refused(name, values):
     with pytest.raises(
         ValueError, match=f"column '{re.escape(name)}' looks like a row number.*--columns a b c$"
     ):
-        source.coordinate_columns(None)
-    assert source.coordinate_columns([name, "a"]) == [name, "a"]
+        files.choose_columns(source, None)
+    assert files.choose_columns(source, [name, "a"]) == [name, "a"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_distance_matrix_is_taken_whole():
 def test_unnamed_scan(rest):
     scan = text("", CLOUD, rest, name="in.xyz")
     assert_allclose(chosen(scan), CLOUD)
-    assert scan.coordinate_columns(None, exclude=["3"]) == ["1", "2"]
+    assert files.choose_columns(scan, None, exclude=["3"]) == ["1", "2"]
     with pytest.raises(ValueError, match=r"look like x, y and z.*--columns 1 2 3$"):
         chosen(text("", CLOUD, rest, name="in.txt"))
 
@@ -163,7 +163,7 @@ def test_plumed_names_its_columns_and_periods():
     header = "#! FIELDS time phi d\n#! SET min_phi -pi\n#! SET max_phi pi"
     save_table("COLVAR", header, np.column_stack([ROWS * 0.5, CLOUD[:, :2]]), " ")
     source = files.read("COLVAR")
-    assert source.coordinate_columns(None) == ["phi", "d"]
+    assert files.choose_columns(source, None) == ["phi", "d"]
     assert source.periods == {"time": None, "phi": 2 * np.pi, "d": None}
     with pytest.raises(ValueError, match=r"bias.*--columns phi$"):
         chosen(text("phi,metad.bias,metad.rct", CLOUD))
@@ -225,7 +225,7 @@ def test_points_are_the_position_and_convert(stated, shapes, axes):
     source = parquet(stated, intensity=COLOURS[:, 0], shape=shapes)
     assert_array_equal(chosen(source), CLOUD[:, :axes])
     for output in "out.las", "out.csv":
-        files.write(output, source, {"label": ROWS}, source.coordinate_columns(None))
+        files.write(output, source, {"label": ROWS}, files.choose_columns(source, None))
     assert_allclose(chosen(files.read("out.las"))[:, :axes], CLOUD[:, :axes], atol=1e-7)
     assert_array_equal(chosen(files.read("out.csv")), CLOUD[:, :axes])
 
@@ -253,7 +253,7 @@ def test_a_measure_is_neither_a_coordinate_nor_dropped(stated, shapes, output):
     source = parquet(stated, shape=shapes)
     assert_array_equal(chosen(source), CLOUD[:, :2])
     with pytest.raises(ValueError, match="column 'shape'"):
-        files.check_output(output, source, source.coordinate_columns(None))
+        files.check_output(output, source, files.choose_columns(source, None))
 
 
 def test_points_as_text(tmp_path):

@@ -29,7 +29,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def convert(name, output):
     source = files.read(name)
-    coordinates = source.coordinate_columns(None)
+    coordinates = files.choose_columns(source, None)
     files.check_output(output, source, coordinates)
     files.write(output, source, ADDED, coordinates)
 

@@ -23,7 +23,7 @@ def read(tmp_path):
 
 
 def points(source):
-    return source.numbers(source.coordinate_columns(None)).tolist()
+    return source.numbers(files.choose_columns(source, None)).tolist()
 
 
 def labelled(source, name, **more):
@@ -136,7 +136,7 @@ def test_other_encodings_are_refused(tmp_path):
 
 @pytest.mark.parametrize("header", ["# X Y Z", "//X Y Z"])
 def test_header_in_a_comment_names_the_columns(read, header):
-    assert read(f"{header}\n1 2 3\n4 5 6").coordinate_columns(None) == ["X", "Y", "Z"]
+    assert files.choose_columns(read(f"{header}\n1 2 3\n4 5 6"), None) == ["X", "Y", "Z"]
 
 
 def test_cells_and_dialect_are_written_as_they_were(read):

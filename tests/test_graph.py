@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 
 import dpc_xp
 from dpc_xp.options import SearchOptions
-from dpc_xp.prepare import prepare
+from dpc_xp.spaces import space_for
 
 DENSITIES = ["cutoff", "gaussian", "knn"]
 
@@ -49,8 +49,8 @@ def test_long_lists_are_those_of_the_portable_engine(k, keyed):
     X = np.float32([*gridded(4000, step=2**-5), [2**40, 0]])
     lists = []
     for engine in "compiled", "portable":
-        points = prepare(X, SearchOptions(engine=engine, working_memory=1))[0]
-        lists.append(points.search.nearest(k, points.row, keyed=keyed))
+        space = space_for(X, SearchOptions(engine=engine, working_memory=1))
+        lists.append(space.search.nearest(k, space.row, keyed=keyed))
     assert_array_equal(*lists)
 
 
@@ -126,7 +126,7 @@ def test_precomputed_distances_from_a_read_only_memory_map(tmp_path):
 @pytest.mark.parametrize("density", DENSITIES)
 @pytest.mark.parametrize("kind", ["structureless", "far apart", "tied"])
 def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
-    monkeypatch.setattr("dpc_xp.neighbours.search.screening_pays", lambda *_: True)
+    monkeypatch.setattr("dpc_xp.spaces.indexed.search.screening_pays", lambda *_: True)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2 if kind == "tied" else 64, (1100, 40)) + (
         kind == "far apart"
@@ -135,7 +135,7 @@ def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
     graph, _ = assert_follows_definition(
         backend, X.astype(np.float32), working_memory=1 if kind == "tied" else None, density=density, dc=dc
     )
-    assert graph._fitted.points.search.index.by_pivots
+    assert graph._space.search.index.by_pivots
 
 
 def test_many_columns_take_products_only_where_boxes_fail():
@@ -143,7 +143,7 @@ def test_many_columns_take_products_only_where_boxes_fail():
     plane = rng.random((6000, 2)) @ rng.standard_normal((2, 400))
     for X, screened in (plane, False), (rng.standard_normal((6000, 400)), True):
         graph = dpc_xp.decision_graph(X.astype(np.float32), density="knn")
-        assert graph._fitted.points.search.index.by_pivots == screened
+        assert graph._space.search.index.by_pivots == screened
         sample = np.sort(np.linalg.norm(X[:5, None] - X, axis=2))[:, 1:17]
         assert_allclose(graph.rho[:5], np.mean(sample**2, axis=1) ** -0.5, rtol=1e-4)
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from dpc_xp import arrays
 from dpc_xp.arrays import primitives
 from dpc_xp.arrays.workers import Workers
-from dpc_xp.methods import duplicates
+from dpc_xp.spaces.indexed import duplicates
 
 
 @pytest.fixture(params=[*BACKENDS, "numpy/as/cupy"])

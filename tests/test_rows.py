@@ -9,7 +9,7 @@ import dpc_xp
 
 
 def count_points(graph):
-    return graph._fitted.points.size
+    return graph.points.shape[0]
 
 
 def test_whole_turns_change_no_bit(engine):

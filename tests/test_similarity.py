@@ -40,9 +40,9 @@ def test_similar_points_against_dense_matrices(engine, X, k, monkeypatch):
         np.minimum.outer(rho, rho) / np.maximum.outer(rho, rho)
     )
     np.fill_diagonal(S, 0)
-    points, (similar, score) = calls[0]
-    assert_array_equal(points.row[similar].T[points.of_row], np.argsort(-S, axis=1, stable=True)[:, :k])
-    assert_allclose(score.T[points.of_row], -np.sort(-S, axis=1)[:, :k])
+    space, (similar, score) = calls[0]
+    assert_array_equal(space.row[similar].T[space.point_of_row], np.argsort(-S, axis=1, stable=True)[:, :k])
+    assert_allclose(score.T[space.point_of_row], -np.sort(-S, axis=1)[:, :k])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,6 @@ from .basics import (
 )
 from .primitives import (
     argsort,
-    assign,
     coarsen,
     count_by,
     distinct,
@@ -33,6 +32,7 @@ from .primitives import (
     run_starts,
     running_count,
     scatter,
+    set_slice,
 )
 
 __all__ = [
@@ -42,7 +42,6 @@ __all__ = [
     "arange",
     "argsort",
     "asarray",
-    "assign",
     "cast",
     "coarsen",
     "contiguous",
@@ -63,6 +62,7 @@ __all__ = [
     "run_starts",
     "running_count",
     "scatter",
+    "set_slice",
     "take",
     "to_host",
     "widest",

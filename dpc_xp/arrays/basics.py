@@ -32,6 +32,8 @@ def widest(kind: str, like: Array) -> DType:
 def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
     """Put host values on the device of `like`, by default in its dtype."""
     dtype = like.dtype if dtype is None else dtype
+    if compat.is_dask_array(like):  # Whatever the chunks are, they can be combined with NumPy's scalars.
+        return np.asarray(values, dtype)[()]
     if isinstance(values, int | float) and not isinstance(like, np.ndarray):
         return full((), values, like, dtype)  # A fill needs no copy from the host.
     return namespace(like).asarray(values, dtype=dtype, device=compat.device(like))
@@ -112,4 +114,6 @@ def to_host(x: Array) -> HostArray:
         return x.get()
     if compat.is_jax_array(x):
         return np.asarray(x)
+    if compat.is_dask_array(x):
+        return to_host(x.compute())
     return np.from_dlpack(x, device="cpu")

@@ -172,8 +172,15 @@ class Origin:
     def of(cls, X: Array, batched: bool) -> "Origin":
         return cls(full(1, 0, X), batched)
 
-    def holds(self, X: Array) -> bool:
-        return namespace(X) is namespace(self.like) and compat.device(X) == compat.device(self.like)
+    def check_holds(self, X: Array, caller: str) -> None:
+        if namespace(X) is not namespace(self.like) or compat.device(X) != compat.device(self.like):
+            new, fitted = (
+                f"a {type(x).__module__.split('.')[0]} array on {compat.device(x)}" for x in (X, self.like)
+            )
+            raise ValueError(
+                f"Inputs passed to {caller}() must use the same namespace and the same device as those passed to "
+                f"fit(), but X is {new} and the fitted data was {fitted}. Move X."
+            )
 
     def give(self, x: Array) -> Array:
         return move(x, self.like)

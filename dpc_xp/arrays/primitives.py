@@ -194,6 +194,6 @@ def _packed_argsort(x: HostArray) -> HostArray:
     return keys
 
 
-def assign(target: Array, columns: slice, values: Array) -> Array:
+def set_slice(target: Array, columns: slice, values: Array) -> Array:
     """Set a slice of the last axis, in place where the library allows it, and return the result."""
     return xpx.at(target)[..., columns].set(values)

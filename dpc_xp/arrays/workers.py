@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController  # Comes with scikit-learn.
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from .basics import Array, empty
-from .primitives import assign
+from .primitives import set_slice
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -77,7 +77,7 @@ class Workers:
             if len(slices) == 1:
                 return list(parts)
             joined = joined or [empty((*part.shape[:-1], total), part) for part in parts]
-            joined = [assign(whole, where, part) for whole, part in zip(joined, parts, strict=True)]
+            joined = [set_slice(whole, where, part) for whole, part in zip(joined, parts, strict=True)]
         return joined
 
     def each(self, task: Callable[[slice], Array], total: int, width: int = 1) -> Array:

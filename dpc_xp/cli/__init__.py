@@ -16,7 +16,7 @@ from .. import files
 from ..arrays import to_host
 from ..arrays.devices import to_device
 from . import process, report, selection
-from .arguments import estimator_for, parse
+from .arguments import model_for, parse
 from .demo import demo_cloud
 from .ruler import ruler_for
 from .spacing import point_spacing
@@ -52,9 +52,9 @@ def _run_demo(args: argparse.Namespace) -> None:
 def _run(args: argparse.Namespace, path: Path) -> None:
     _check_outputs(args, path)
     source = files.read(path)
-    layout, X, per_row = selection.select(source, args)
-    columns, rows = layout.columns, selection.rows_taking_part(source)
-    ruler = ruler_for(args, [layout])
+    outline, X, per_row = selection.select(source, args)
+    columns, rows = outline.columns, selection.rows_taking_part(source)
+    ruler = ruler_for(args, [outline])
     X = ruler.measured(X)
     if args.metric == "precomputed" and len(columns) == 1 < len(X):  # A condensed matrix.
         if args.output and args.output.suffix.lower() != ".npy":
@@ -63,7 +63,7 @@ def _run(args: argparse.Namespace, path: Path) -> None:
         source = files.PointFile(path, {"row": np.arange((1 + math.isqrt(1 + 8 * len(X))) // 2)})
     if args.output:
         files.check_output(args.output, source, columns, selection.added_columns(args))
-    model = estimator_for(args, ruler.options)
+    model = model_for(args, ruler.options)
     spacing = point_spacing(X, model.metric)
     X = to_device(X, args.device)
 
@@ -82,7 +82,7 @@ def _run(args: argparse.Namespace, path: Path) -> None:
             import_module("dpc_xp.plot").save_overview(model, temporary, columns)
     counts = np.bincount(labels + 1, minlength=model.n_clusters_ + 1)
     report.print_lines(
-        report.describe_input(len(source), layout.rows - layout.used, columns, ruler, spacing)
+        report.describe_input(len(source), outline.rows - outline.used, columns, ruler, spacing)
         | report.describe_fit(model, args, ruler, counts[1:], int(counts[0]))
         | {"device": f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu", "time": f"{seconds:.2f} s"}
     )

@@ -1,14 +1,15 @@
-"""The command line's flags, and the estimator that they describe."""
+"""The command line's flags, and the model that they describe."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from .. import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, __version__
-from ..estimators.base import PeaksEstimator
+from .. import __version__
+from ..models import AdaptiveModel, ClassicModel, SimilarityModel
 from ..options import DensityName, EngineName, MetricName
 
-METHODS = {"adaptive": AdaptiveDensityPeaks, "classic": DensityPeaks, "similarity": SimilarityDensityPeaks}
+METHODS = {"adaptive": AdaptiveModel, "classic": ClassicModel, "similarity": SimilarityModel}
 """Without --method, the first that takes all the given flags is used."""
 
 
@@ -157,8 +158,8 @@ def _check_scheduler(flags: argparse.ArgumentParser, args: argparse.Namespace) -
         flags.error(f"--scheduler does not go with {' or '.join(given)}")
 
 
-def estimator_for(args: argparse.Namespace, instead: dict[str, Any]) -> PeaksEstimator:
-    """The estimator that the flags describe, but for the options that the input gives `instead`."""
+def model_for(args: argparse.Namespace, instead: dict[str, Any]) -> Any:
+    """The model that the flags describe, but for the options that the input gives `instead`."""
     options = _given_options(args) | instead
     if args.method == "classic" and args.noise is True:
         options["noise"] = "halo"
@@ -166,12 +167,12 @@ def estimator_for(args: argparse.Namespace, instead: dict[str, Any]) -> PeaksEst
 
 
 def _given_options(args: argparse.Namespace) -> dict[str, Any]:
-    names = {name for estimator in METHODS.values() for name in estimator().get_params()}
+    names = {option.name for model in METHODS.values() for option in fields(model)}
     return {name: getattr(args, name) for name in sorted(names) if getattr(args, name) is not None}
 
 
 def _foreign_flags(args: argparse.Namespace, method: str) -> list[str]:
-    foreign = [name for name in _given_options(args) if name not in METHODS[method]().get_params()]
+    foreign = [name for name in _given_options(args) if not hasattr(METHODS[method], name)]
     foreign += ["rho_column"] * (args.rho_column is not None and method != "classic")
     foreign += ["weight_column"] * (args.weight_column is not None and method == "similarity")
     foreign += [f"noise {args.noise}"] * (isinstance(args.noise, str) and method == "adaptive")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import HostArray
 from ..files import DEGREE, METRE, Axis, Unit
-from .selection import Layout
+from .selection import Outline
 
 LENGTH_FLAGS = "max_gap", "dc", "min_delta"
 
@@ -22,9 +22,9 @@ _TOLERATED_DISTORTION = 0.01
 class Ruler:
     unit: str | None = None  # Of lengths in flags and results, in words.
     scales: tuple[float, ...] | None = None  # What each column is multiplied by.
-    swapped: bool = False  # Whether the estimator gets the two columns in reverse order.
-    options: dict[str, Any] = field(default_factory=dict)  # For the estimator, in place of the flags.
-    length: float = 1.0  # One `unit`, as the estimator measures it.
+    swapped: bool = False  # Whether the model gets the two columns in reverse order.
+    options: dict[str, Any] = field(default_factory=dict)  # For the model, in place of the flags.
+    length: float = 1.0  # One `unit`, as the model measures it.
 
     def measured(self, X: Any) -> Any:
         """The coordinates to cluster, from a NumPy or Dask array of the file's."""
@@ -40,48 +40,48 @@ class Ruler:
         return X if self.scales is None else X / np.array(self.scales, X.dtype)
 
 
-def ruler_for(args: argparse.Namespace, layouts: list[Layout]) -> Ruler:
+def ruler_for(args: argparse.Namespace, outlines: list[Outline]) -> Ruler:
     """The one ruler for all these files. Files that cannot be one cloud are refused."""
-    if not any(layout.used for layout in layouts):
+    if not any(outline.used for outline in outlines):
         raise ValueError(
-            f"{layouts[0].path}: every point is withheld, which LAS calls deleted; clear that flag"
+            f"{outlines[0].path}: every point is withheld, which LAS calls deleted; clear that flag"
         )
-    layout = _joined(layouts)
+    outline = _joined(outlines)
     if args.metric in ("cosine", "precomputed"):
         return Ruler()
     if args.metric == "haversine":
-        return _in_radians(layout, args.degrees)
-    if args.period is None and any(layout.periods):
-        return Ruler(options={"period": layout.periods})
+        return _in_radians(outline, args.degrees)
+    if args.period is None and any(outline.periods):
+        return Ruler(options={"period": outline.periods})
     if args.method == "similarity" and args.scale is not False and args.period is None:
         return Ruler()  # It scales every column to [0, 1].
-    if layout.bounds is None:
+    if outline.bounds is None:
         return Ruler()
-    if sorted(axis.direction for axis in layout.axes if axis.geographic) == ["x", "y"]:
-        return _for_angles(args, layout)
+    if sorted(axis.direction for axis in outline.axes if axis.geographic) == ["x", "y"]:
+        return _for_angles(args, outline)
     if not args.columns:
-        _refuse_undeclared_degrees(layout)
-    return _in_one_unit(layout)
+        _refuse_undeclared_degrees(outline)
+    return _in_one_unit(outline)
 
 
-def _joined(layouts: list[Layout]) -> Layout:
-    first = layouts[0]
-    for other in layouts:
+def _joined(outlines: list[Outline]) -> Outline:
+    first = outlines[0]
+    for other in outlines:
         if [name.casefold() for name in other.columns] != [name.casefold() for name in first.columns]:
             raise ValueError(
                 f"{other.path}: has the columns {', '.join(other.columns)}, but {first.path} has "
                 f"{', '.join(first.columns)}; choose the same ones with --columns"
             )
     # A tile that states no unit is taken to have that of the others.
-    first = max(layouts, key=lambda layout: sum(bool(axis.unit) for axis in layout.axes))
-    for other in layouts:
+    first = max(outlines, key=lambda outline: sum(bool(axis.unit) for axis in outline.axes))
+    for other in outlines:
         for name, own, expected in zip(other.columns, other.axes, first.axes, strict=True):
             if own.unit and expected.unit and not _same(own.unit, expected.unit):
                 raise ValueError(
                     f"{other.path}: the unit of {name} is the {own.unit.name}, but in {first.path} it is the "
                     f"{expected.unit.name}; reproject the files to one coordinate system"
                 )
-    bounds = np.array([layout.bounds for layout in layouts if layout.bounds is not None])
+    bounds = np.array([outline.bounds for outline in outlines if outline.bounds is not None])
     if not len(bounds):
         return first
     return replace(first, bounds=np.column_stack([bounds[..., 0].min(axis=0), bounds[..., 1].max(axis=0)]))
@@ -92,46 +92,48 @@ def _same(one: Unit, other: Unit) -> bool:
     return math.isclose(size, other_size) if size and other_size else one == other
 
 
-def _in_radians(layout: Layout, in_degrees: bool) -> Ruler:
+def _in_radians(outline: Outline, in_degrees: bool) -> Ruler:
     """For haversine, which takes latitude first."""
-    stated = layout.axes[0].unit
+    stated = outline.axes[0].unit
     if stated and stated.metres:
-        problem = f"--metric haversine takes angles, but the unit of {layout.columns[0]} is the {stated.name}"
-        raise ValueError(f"{layout.path}: {problem}; leave that flag out")
+        problem = (
+            f"--metric haversine takes angles, but the unit of {outline.columns[0]} is the {stated.name}"
+        )
+        raise ValueError(f"{outline.path}: {problem}; leave that flag out")
     size = DEGREE.radians if in_degrees else stated and stated.radians
-    if not size and layout.bounds is not None and abs(layout.bounds).max() > 2 * math.tau:
-        raise ValueError(f"{layout.path}: its coordinates are too large to be radians; give --degrees")
-    scales = (size,) * len(layout.columns) if size else None
-    return Ruler("radian (6,371 km on the Earth)", scales, _longitude_first(layout))
+    if not size and outline.bounds is not None and abs(outline.bounds).max() > 2 * math.tau:
+        raise ValueError(f"{outline.path}: its coordinates are too large to be radians; give --degrees")
+    scales = (size,) * len(outline.columns) if size else None
+    return Ruler("radian (6,371 km on the Earth)", scales, _longitude_first(outline))
 
 
-def _longitude_first(layout: Layout) -> bool:
-    return len(layout.axes) == 2 and (layout.axes[0].direction == "x" or layout.axes[1].direction == "y")
+def _longitude_first(outline: Outline) -> bool:
+    return len(outline.axes) == 2 and (outline.axes[0].direction == "x" or outline.axes[1].direction == "y")
 
 
-def _for_angles(args: argparse.Namespace, layout: Layout) -> Ruler:
+def _for_angles(args: argparse.Namespace, outline: Outline) -> Ruler:
     """Longitude and latitude become metres beside heights, and otherwise lie on a sphere."""
-    angle = next(axis.unit for axis in layout.axes if axis.geographic) or DEGREE
+    angle = next(axis.unit for axis in outline.axes if axis.geographic) or DEGREE
     size = angle.radians or math.nan
-    longitudes, latitudes = (_bounds_of(layout, direction) * size for direction in "xy")
+    longitudes, latitudes = (_bounds_of(outline, direction) * size for direction in "xy")
     if not (abs(longitudes).max() <= math.tau + 1e-6 and abs(latitudes).max() <= math.pi / 2 + 1e-6):
         return Ruler("unknown (the coordinates are no longitudes and latitudes, whatever the file says)")
-    if layout.has_heights or any(axis.direction == "z" for axis in layout.axes):
-        return _in_metres(layout, size, longitudes, latitudes)
-    if args.metric or args.period is not None or len(layout.columns) > 2:
+    if outline.has_heights or any(axis.direction == "z" for axis in outline.axes):
+        return _in_metres(outline, size, longitudes, latitudes)
+    if args.metric or args.period is not None or len(outline.columns) > 2:
         return Ruler(f"{angle.name}, as on a flat map")
     lengths = {name: getattr(args, name) * size for name in LENGTH_FLAGS if getattr(args, name) is not None}
     unit = f"{angle.name} of a great circle ({size * 6371:,.0f} km on the Earth)"
-    return Ruler(unit, (size, size), _longitude_first(layout), {"metric": "haversine", **lengths}, size)
+    return Ruler(unit, (size, size), _longitude_first(outline), {"metric": "haversine", **lengths}, size)
 
 
-def _in_metres(layout: Layout, radians: float, longitudes: HostArray, latitudes: HostArray) -> Ruler:
+def _in_metres(outline: Outline, radians: float, longitudes: HostArray, latitudes: HostArray) -> Ruler:
     """A scan covers so little of the globe that one scale for each axis is true throughout."""
     middle = float(latitudes.mean())
     distortion = abs(np.cos(latitudes) / math.cos(middle) - 1).max()
     if distortion > _TOLERATED_DISTORTION or np.ptp(longitudes) > math.pi:
         raise ValueError(
-            f"{layout.path}: has degrees beside heights, and spans too much of the globe to be measured in "
+            f"{outline.path}: has degrees beside heights, and spans too much of the globe to be measured in "
             "metres; reproject it, or leave the heights out with --metric haversine"
         )
     # The ellipsoid's radii of curvature, from east to west and from north to south.
@@ -139,43 +141,43 @@ def _in_metres(layout: Layout, radians: float, longitudes: HostArray, latitudes:
     across = _EQUATORIAL_RADIUS / math.sqrt(shrinkage)
     along = across * (1 - _ECCENTRICITY_SQUARED) / shrinkage
     metres = {"x": across * math.cos(middle) * radians, "y": along * radians}
-    scales = tuple(metres.get(axis.direction) or (axis.unit or METRE).metres or 1.0 for axis in layout.axes)
+    scales = tuple(metres.get(axis.direction) or (axis.unit or METRE).metres or 1.0 for axis in outline.axes)
     return Ruler("metre, converted from longitude and latitude", scales)
 
 
-def _in_one_unit(layout: Layout) -> Ruler:
+def _in_one_unit(outline: Outline) -> Ruler:
     """Every axis gets the unit of x, or of the first that has one."""
-    axes = sorted(zip(layout.columns, layout.axes, strict=True), key=lambda pair: pair[1].direction)
+    axes = sorted(zip(outline.columns, outline.axes, strict=True), key=lambda pair: pair[1].direction)
     stated = {name: axis.unit for name, axis in axes if axis.unit}
     if not stated:
         return Ruler("not stated in the file")
     first, unit = next(iter(stated.items()))
     words = unit.name + (f" ({unit.metres:.7g} m)" if unit.metres not in (None, 1) else "")
-    scales = dict.fromkeys(layout.columns, 1.0)
+    scales = dict.fromkeys(outline.columns, 1.0)
     for name, own in stated.items():
         if _same(own, unit):
             continue
         if not (own.metres and unit.metres):
             problem = f"the unit of {first!r} is the {unit.name}, but that of {name!r} is the {own.name}"
-            raise ValueError(f"{layout.path}: {problem}; convert one, or choose other --columns")
+            raise ValueError(f"{outline.path}: {problem}; convert one, or choose other --columns")
         scales[name] = own.metres / unit.metres
         words += f"; {name} converted from {own.name}"
     return Ruler(words, tuple(scales.values()) if set(scales.values()) != {1} else None)
 
 
-def _refuse_undeclared_degrees(layout: Layout) -> None:
+def _refuse_undeclared_degrees(outline: Outline) -> None:
     """Away from the origin, and a hundred times as tall as it is wide, a scan is all but surely in degrees."""
-    if layout.axes != [Axis(direction) for direction in "xyz"]:
+    if outline.axes != [Axis(direction) for direction in "xyz"]:
         return
-    x, y, z = (_bounds_of(layout, direction) for direction in "xyz")
+    x, y, z = (_bounds_of(outline, direction) for direction in "xyz")
     width, furthest = max(np.ptp(x), np.ptp(y)), abs(np.array([x, y])).max()
     if 0 < width < 1 < furthest <= 180 and abs(y).max() <= 90 and np.ptp(z) > 100 * width:
         raise ValueError(
-            f"{layout.path}: x and y look like degrees and z like a length, but no coordinate system says so; "
+            f"{outline.path}: x and y look like degrees and z like a length, but no coordinate system says so; "
             "assign one, or give --columns x y z to cluster them as they are"
         )
 
 
-def _bounds_of(layout: Layout, direction: str) -> HostArray:
-    assert layout.bounds is not None
-    return layout.bounds[[axis.direction for axis in layout.axes].index(direction)]
+def _bounds_of(outline: Outline, direction: str) -> HostArray:
+    assert outline.bounds is not None
+    return outline.bounds[[axis.direction for axis in outline.axes].index(direction)]

@@ -12,7 +12,7 @@ from ..arrays import HostArray
 
 
 @dataclass(frozen=True)
-class Layout:
+class Outline:
     """What is known of a file's coordinates without holding them."""
 
     path: Path
@@ -27,7 +27,7 @@ class Layout:
 
 
 class Selection(NamedTuple):
-    layout: Layout
+    outline: Outline
     X: HostArray
     per_row: dict[str, HostArray]  # Further arguments of `fit`.
 
@@ -50,7 +50,7 @@ def rows_taking_part(source: files.PointFile) -> HostArray | None:
 def select(source: files.PointFile, args: argparse.Namespace) -> Selection:
     named, rows = named_columns(args), rows_taking_part(source)
     per_row = {argument: source.numbers([name], rows)[:, 0] for argument, name in named.items()}
-    columns = source.coordinate_columns(args.columns, list(named.values()), args.metric)
+    columns = files.choose_columns(source, args.columns, list(named.values()), args.metric)
     axes = [source.axis(name) for name in columns]
     X = source.numbers(columns, rows)
     is_position = len(columns) <= 3 and any(axis.direction for axis in axes)
@@ -59,8 +59,8 @@ def select(source: files.PointFile, args: argparse.Namespace) -> Selection:
     )
     has_heights = any(len(position) == 3 and columns[0] in position for position in source.positions())
     periods = [source.periods.get(name) for name in columns]
-    layout = Layout(source.path, len(source), len(X), X.dtype, columns, axes, periods, has_heights, bounds)
-    return Selection(layout, X, per_row)
+    outline = Outline(source.path, len(source), len(X), X.dtype, columns, axes, periods, has_heights, bounds)
+    return Selection(outline, X, per_row)
 
 
 def for_every_row(results: dict[str, HostArray], rows: HostArray | None) -> dict[str, HostArray]:

@@ -3,12 +3,11 @@
 from itertools import product
 
 import numpy as np
-from sklearn.neighbors import KDTree
 
 from ..arrays import HostArray
 
 _PROBES = 201
-_TREE_ROWS = 20_000
+_COMPARED_ROWS = 10_000
 _ROWS_PER_STEP = 2**16
 _TABLE_SIZE = 2**20
 _PRIMES = np.array([73_856_093, 19_349_663, 83_492_791])  # For hashing a cell of a grid.
@@ -27,19 +26,23 @@ def point_spacing(X: HostArray, metric: str | None) -> float | None:
     probes = X[random.choice(len(X), min(len(X), _PROBES), replace=False)]
     # Among some of the points the spacing is too large, but no point further from the probes can lower it.
     while True:
-        some = np.unique(X if len(X) <= _TREE_ROWS else X[random.choice(len(X), _TREE_ROWS)], axis=0)
-        if len(some) < 2:
+        some = X if len(X) <= _COMPARED_ROWS else X[random.choice(len(X), _COMPARED_ROWS)]
+        spacing = _median_nearest(probes, some)
+        if spacing == np.inf:  # The points are all one, or a square is beyond the range of floats.
             return None
-        nearest, second = KDTree(some).query(probes, k=2)[0].T
-        spacing = float(np.median(np.where(nearest > 0, nearest, second)))
-        if not 0 < spacing < np.inf:  # Its square is beyond the range of floats.
-            return None
-        if len(X) <= _TREE_ROWS:
+        if len(X) <= _COMPARED_ROWS:
             return spacing
         near = _near(X, probes, spacing)
         if len(near) > 0.9 * len(X):  # They are copies of few points, which the sample has seen.
             return spacing
         X = near
+
+
+def _median_nearest(probes: HostArray, points: HostArray) -> float:
+    columns = np.ascontiguousarray(points.T, np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = (((columns - probe[:, None]) ** 2).sum(axis=0) for probe in probes)
+        return float(np.sqrt(np.median([x.min(where=x > 0, initial=np.inf) for x in squares])))
 
 
 def _near(X: HostArray, probes: HostArray, reach: float) -> HostArray:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import files
 from ..arrays import HostArray
 from . import report, selection
-from .arguments import estimator_for
+from .arguments import model_for
 from .ruler import ruler_for
 from .spacing import point_spacing
 
@@ -23,7 +23,7 @@ except ModuleNotFoundError as error:
     raise ImportError(f"--scheduler needs {error.name}; {remedy}") from error
 
 from ..distributed.local import local_client
-from ..distributed.tasks import Tasks, each, fetch, keep_items
+from ..spaces.dask.tasks import Tasks, each, fetch, keep_items
 
 FORMATS = ".las", ".laz", ".parquet"
 
@@ -65,16 +65,16 @@ def _cluster(args: argparse.Namespace, inputs: list[Path], outputs: list[Path]) 
     named = selection.named_columns(args)
     read = each(_read, inputs, outputs or [None] * len(inputs), args=args, inputs=inputs)
     described, coordinates, *others = keep_items(read, 2 + len(named))
-    layouts = fetch(described)
-    ruler = ruler_for(args, layouts)
-    columns, sizes = [layout.columns for layout in layouts], [layout.used for layout in layouts]
-    X = _joined(coordinates, [(size, len(columns[0])) for size in sizes], [own.dtype for own in layouts])
+    outlines = fetch(described)
+    ruler = ruler_for(args, outlines)
+    columns, sizes = [outline.columns for outline in outlines], [outline.used for outline in outlines]
+    X = _joined(coordinates, [(size, len(columns[0])) for size in sizes], [own.dtype for own in outlines])
     X = ruler.measured(X)
     per_row = {
         argument: _joined(values, [(size,) for size in sizes], [np.float64] * len(sizes))
         for argument, values in zip(named, others, strict=True)
     }
-    model = estimator_for(args, ruler.options)
+    model = model_for(args, ruler.options)
     spacings = [
         found for found in fetch(each(point_spacing, X.to_delayed().ravel(), metric=model.metric)) if found
     ]
@@ -86,7 +86,8 @@ def _cluster(args: argparse.Namespace, inputs: list[Path], outputs: list[Path]) 
         chunks = (_by_file(array, sizes) for array in ruler.in_unit(added).values())
         fetch(each(_write, inputs, outputs, columns, *chunks, names=list(added)))
     counts = da.bincount(added["label"] + 1, minlength=model.n_clusters_ + 1).compute()
-    rows, spacing = sum(layout.rows for layout in layouts), float(np.median(spacings)) if spacings else None
+    rows = sum(outline.rows for outline in outlines)
+    spacing = float(np.median(spacings)) if spacings else None
     report.print_lines(
         report.describe_input(rows, rows - sum(sizes), columns[0], ruler, spacing, len(inputs))
         | report.describe_fit(model, args, ruler, counts[1:], int(counts[0]))
@@ -106,16 +107,16 @@ def _by_file(array: da.Array, sizes: list[int]) -> Tasks:
 
 
 def _read(path: Path, output: Path | None, args: argparse.Namespace, inputs: list[Path]) -> list[Any]:
-    """Return a file's layout, its coordinates, and its other named columns."""
+    """Return a file's outline, its coordinates, and its other named columns."""
     source = files.read(path)
-    layout, X, per_row = selection.select(source, args)
+    outline, X, per_row = selection.select(source, args)
     if output:
         if output.parent.is_file():
             raise ValueError(f"{output.parent}: is a file, but with --scheduler -o names a folder")
         output.parent.mkdir(parents=True, exist_ok=True)
         files.check_writable(output, inputs)
-        files.check_output(output, source, layout.columns, selection.added_columns(args))
-    return [layout, X, *(values.astype(np.float64) for values in per_row.values())]
+        files.check_output(output, source, outline.columns, selection.added_columns(args))
+    return [outline, X, *(values.astype(np.float64) for values in per_row.values())]
 
 
 def _write(path: Path, output: Path, columns: list[str], *results: HostArray, names: list[str]) -> None:

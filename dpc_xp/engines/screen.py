@@ -74,7 +74,7 @@ class ScreenEngine:
 
 
 @dataclass(frozen=True)
-class _Suspects:
+class _Survivors:
     """Pairs that may count, with bounds on their measures."""
 
     queries: Array
@@ -82,11 +82,11 @@ class _Suspects:
     lower: Array
     upper: Array
 
-    def __getitem__(self, chosen: Array) -> "_Suspects":
-        return _Suspects(*(values[chosen] for values in vars(self).values()))
+    def __getitem__(self, chosen: Array) -> "_Survivors":
+        return _Survivors(*(values[chosen] for values in vars(self).values()))
 
 
-Columns = TypeVar("Columns", Tiles, _Suspects)
+Columns = TypeVar("Columns", Tiles, _Survivors)
 
 
 class _ScreenSweep:
@@ -95,8 +95,8 @@ class _ScreenSweep:
         self.xp, self.exact = namespace(queries.bound), start_sweep(candidates, queries, workers)
         self.bound, self.size = queries.bound, queries.bound.shape[0]
         self.error = product_error(self.bound, candidates.index.axes)
-        self.suspects: list[_Suspects] = []
-        self.waiting = self.narrowed = 0  # The number of suspects: now, and after they were last narrowed.
+        self.survivors: list[_Survivors] = []
+        self.waiting = self.narrowed = 0  # The number of survivors: now, and after they were last narrowed.
         self.room = max(4 * candidates.k * self.size, workers.elements)
 
     def absorb(self, batches: Iterable[Tiles]) -> None:
@@ -124,7 +124,7 @@ class _ScreenSweep:
             for found in self.workers.map(
                 lambda part: self.screen(a[part], b[part], mutual[part]), parts, "tiles"
             ):
-                self.suspects += found
+                self.survivors += found
                 self.waiting += sum(part.lower.shape[0] for part in found)
                 if self.waiting > self.room:
                     self.narrow()
@@ -159,7 +159,7 @@ class _ScreenSweep:
 
         return self.workers.each(test, a.shape[0], per_side * self.candidates.index.axes // 4)
 
-    def screen(self, a: Array, b: Array, mutual: Array) -> list[_Suspects]:
+    def screen(self, a: Array, b: Array, mutual: Array) -> list[_Survivors]:
         checkpoint()
         xp, side, axes = self.xp, self.side, self.candidates.index.axes
         here, there = (
@@ -168,16 +168,16 @@ class _ScreenSweep:
         )
         lower, row_error, column_error = lower_bounds(here, there, self.error)
         rows, columns = (nodes[:, None] * side + arange(side, nodes) for nodes in (a, b))
-        found = [self.suspects_in(lower, rows, columns, row_error, column_error, active=True)]
+        found = [self.survivors_in(lower, rows, columns, row_error, column_error, active=True)]
         if bool(xp.any(mutual)):
             found.append(
-                self.suspects_in(
+                self.survivors_in(
                     lower, columns, rows, column_error, row_error, mutual[:, None], mirrored=True
                 )
             )
         return found
 
-    def suspects_in(
+    def survivors_in(
         self,
         lower: Array,
         queries: Array,
@@ -186,7 +186,7 @@ class _ScreenSweep:
         error: Array,
         active: Array,
         mirrored: bool = False,
-    ) -> _Suspects:
+    ) -> _Survivors:
         """List the pairs within the bounds of the queries, which are the rows unless `mirrored`."""
         xp, k, side = self.xp, self.candidates.k, self.side
         asking = minimum(queries, self.size - 1)
@@ -209,61 +209,61 @@ class _ScreenSweep:
         row, column = found // side, found // side**2 * side + found % side
         query, candidate = (column, row) if mirrored else (row, column)
         low = flat(lower)[found]
-        suspects = _Suspects(
+        survivors = _Survivors(
             flat(queries)[query],
             flat(candidates)[candidate],
             low,
             low + flat(query_error)[query] + flat(error)[candidate],
         )
-        admitted = self.exact.admitted(suspects.queries, self.candidates.keys[suspects.candidates])
-        return suspects[indices_of(admitted & (suspects.upper > self.queries.floor[suspects.queries]))]
+        admitted = self.exact.admitted(survivors.queries, self.candidates.keys[survivors.candidates])
+        return survivors[indices_of(admitted & (survivors.upper > self.queries.floor[survivors.queries]))]
 
     def surely_count(self, queries: Array, keys: Array, lower: Array) -> Array:
         floor = take(self.queries.floor, queries)
         return self.exact.admitted(queries, keys) & ((lower > floor) | (floor < 0))
 
     def narrow(self) -> None:
-        """Tighten the bounds by the suspects' upper bounds, and drop those now ruled out."""
+        """Tighten the bounds by the survivors' upper bounds, and drop those now ruled out."""
         if self.candidates.reduction != "nearest":
             self.settle()
         if self.waiting == self.narrowed:
             return
-        k, suspects = self.candidates.k, _join(self.suspects)
+        k, survivors = self.candidates.k, _join(self.survivors)
         sure = indices_of(
-            self.surely_count(suspects.queries, self.candidates.keys[suspects.candidates], suspects.lower)
+            self.surely_count(survivors.queries, self.candidates.keys[survivors.candidates], survivors.lower)
         )
         if sure.shape[0] >= k:
-            order = sure[lexsort(suspects.queries[sure], suspects.upper[sure])]
-            owners = suspects.queries[order]
+            order = sure[lexsort(survivors.queries[sure], survivors.upper[sure])]
+            owners = survivors.queries[order]
             first = indices_of(run_starts(owners)[: order.shape[0] - k + 1])
             kth = first[indices_of(owners[first] == owners[first + k - 1])] + k - 1
-            self.bound = scatter("min", self.bound, owners[kth], suspects.upper[order[kth]] * SLACK)
-        self.suspects = [suspects[indices_of(suspects.lower <= self.bound[suspects.queries])]]
-        self.waiting = self.narrowed = self.suspects[0].lower.shape[0]
+            self.bound = scatter("min", self.bound, owners[kth], survivors.upper[order[kth]] * SLACK)
+        self.survivors = [survivors[indices_of(survivors.lower <= self.bound[survivors.queries])]]
+        self.waiting = self.narrowed = self.survivors[0].lower.shape[0]
         if 2 * self.narrowed > self.room:  # Mostly ties, which only exact measures can break.
             self.settle()
 
     def settle(self) -> None:
-        """Measure the suspects from their differences, and reduce those that count."""
-        if not self.suspects:
+        """Measure the survivors from their differences, and reduce those that count."""
+        if not self.survivors:
             return
-        suspects, self.suspects = _join(self.suspects), []
+        survivors, self.survivors = _join(self.survivors), []
         self.waiting = self.narrowed = 0
-        unsure = arange(suspects.lower.shape[0], suspects.queries)
+        unsure = arange(survivors.lower.shape[0], survivors.queries)
         if self.candidates.reduction != "nearest":  # Then being surely within bounds is enough.
-            unsure = indices_of(suspects.upper > self.bound[suspects.queries])
+            unsure = indices_of(survivors.upper > self.bound[survivors.queries])
 
         def measure(part: slice) -> Array:
-            here = take(self.queries.index.rows, suspects.queries[unsure[part]], axis=0)
-            there = take(self.candidates.index.rows, suspects.candidates[unsure[part]], axis=0)
+            here = take(self.queries.index.rows, survivors.queries[unsure[part]], axis=0)
+            there = take(self.candidates.index.rows, survivors.candidates[unsure[part]], axis=0)
             return self.candidates.metric.measure(here.T, there.T)
 
         exact = self.workers.each(measure, unsure.shape[0], self.candidates.index.axes // 4)
-        measures = scatter("set", suspects.upper, unsure, exact)
-        floor = self.queries.floor[suspects.queries]
-        within = indices_of((measures <= self.bound[suspects.queries]) & (measures > floor))
+        measures = scatter("set", survivors.upper, unsure, exact)
+        floor = self.queries.floor[survivors.queries]
+        within = indices_of((measures <= self.bound[survivors.queries]) & (measures > floor))
         self.exact.bound = self.bound
-        self.exact.reduce(Pairs(suspects.queries[within], suspects.candidates[within], measures[within]))
+        self.exact.reduce(Pairs(survivors.queries[within], survivors.candidates[within], measures[within]))
         self.bound = self.exact.bound
 
 

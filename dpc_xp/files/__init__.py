@@ -6,6 +6,7 @@ library, `ImportError`, with one line that names the file.
 """
 
 from ._axes import DEGREE, METRE, Axis, Unit
+from ._choice import choose_columns
 from ._formats import check_output, check_table_output, read, write, write_table
 from ._names import plain_laz_name
 from ._paths import atomic, check_writable, discard_unfinished
@@ -21,6 +22,7 @@ __all__ = [
     "check_output",
     "check_table_output",
     "check_writable",
+    "choose_columns",
     "discard_unfinished",
     "plain_laz_name",
     "read",

@@ -1,20 +1,15 @@
 """Which columns to cluster by: a position, else a vector, else the measurements. Doubt is refused."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ._axes import words_of
 from ._errors import FileError
 from ._names import is_unnamed
-
-if TYPE_CHECKING:
-    from ._point_file import Array, PointFile
+from ._point_file import Array, PointFile
 
 _HEAD_ROWS = 200
 _FEWEST_JUDGED_ROWS = 10  # In fewer, measurements may well happen to count up.
@@ -26,8 +21,9 @@ _SERIAL_NAME = r".*(id|\b(no|nr|number|key|code|row|index|idx))"
 
 
 def choose_columns(
-    source: PointFile, requested: Sequence[str] | None, exclude: Sequence[str], metric: str | None
+    source: PointFile, requested: Sequence[str] | None, exclude: Sequence[str] = (), metric: str | None = None
 ) -> list[str]:
+    """Return the names of those `requested`, or else of the default ones less `exclude`."""
     excluded = {source.find(name) for name in exclude}
     if requested:
         chosen = [part for name in requested for part in _parts(source, source.find(name))]

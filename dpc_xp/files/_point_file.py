@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._axes import Axis, axis_of, positions_among
-from ._choice import choose_columns
 from ._errors import FileError
 from ._names import is_unnamed
 
@@ -46,12 +45,6 @@ class PointFile:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
-
-    def coordinate_columns(
-        self, requested: Sequence[str] | None, exclude: Sequence[str] = (), metric: str | None = None
-    ) -> list[str]:
-        """The names of the columns to cluster by: those `requested`, or the default less `exclude`."""
-        return choose_columns(self, requested, exclude, metric)
 
     def numbers(self, names: Sequence[str], rows: Array | None = None) -> Array:
         """The columns as a finite, C-contiguous `(n, len(names))` array: float32 if all are, else float64.

@@ -45,6 +45,10 @@ class Metric:
     """The low corner and the sides of the box to be mapped onto [0, 1] on every axis."""
 
     @property
+    def name(self) -> str:
+        return next(name for name, kind in KINDS.items() if kind == self.kind)
+
+    @property
     def host_dtype(self) -> DType:
         return np.dtype(f"float{self.bits}")
 

@@ -9,7 +9,6 @@ from ..arrays import (
     Array,
     arange,
     asarray,
-    assign,
     cast,
     coarsen,
     contiguous,
@@ -20,6 +19,7 @@ from ..arrays import (
     lexsort,
     namespace,
     rough_argsort,
+    set_slice,
     take,
     to_host,
 )
@@ -72,8 +72,12 @@ def _arrange(rows: Array, parts: list[tuple[Array, int]], workers: Workers) -> t
     placed, order, start = empty((axes, n + -n % GROUP), rows), empty(n, parts[0][0]), 0
     for coordinates, members in workers.map(finish, parts, "index"):
         where = slice(start, start + members.shape[0])
-        placed, order, start = assign(placed, where, coordinates), assign(order, where, members), where.stop
-    return (assign(placed, slice(n, None), placed[:, n - 1 : n]) if n % GROUP else placed), order
+        placed, order, start = (
+            set_slice(placed, where, coordinates),
+            set_slice(order, where, members),
+            where.stop,
+        )
+    return (set_slice(placed, slice(n, None), placed[:, n - 1 : n]) if n % GROUP else placed), order
 
 
 def _share_to_search(rows: Array, order: Array) -> float:

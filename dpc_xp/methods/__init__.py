@@ -1,1 +1,1 @@
-"""The methods, as in their papers. They use the Array API and `Search`, and know no engine."""
+"""The three methods. Each is a function of a space, in its package's `__init__.py`, with its steps beside it."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import HostArray
 
-DOUBT = 1e-3
+BARELY = 1e-3
 """The evidence of a link that only just counts, or only just fails."""
 MANY_DIMENSIONS = 6
 """Chance makes other patterns above this than below it, so each range has its own threshold for structure."""
@@ -55,8 +55,8 @@ def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:
     found = signs.weighed(border)
     best, clouds = largest_in_cloud(found, signs.cloud), overview(signs, found)
     clustered = (clouds.weighed(structure) > 0)[np.searchsorted(clouds.cloud, signs.cloud)]
-    if_clustered = np.where(found == best, np.maximum(found, DOUBT), found)
-    return np.where(clustered, if_clustered, found - np.maximum(best + DOUBT, 0))
+    if_clustered = np.where(found == best, np.maximum(found, BARELY), found)
+    return np.where(clustered, if_clustered, found - np.maximum(best + BARELY, 0))
 
 
 def overview(signs: Signs, found: HostArray) -> Signs:

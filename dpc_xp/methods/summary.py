@@ -2,31 +2,31 @@
 
 import math
 
-from ..arrays import Array, cast, fold, full, indices_of, namespace, scatter, take
+from ..arrays import Array, cast, fold, full, indices_of, namespace, scatter
+from ..arrays.fixed_point import exact_totals
 from ..geometry import rules
 from ..geometry.elementwise import maximum
-from .delta import Peaks
-from .fixed_point import exact_totals
+from ..spaces.protocol import Peaks, Space
 from .labels import Partition
-from .points import Points
 
 
-def summarise(points: Points, peaks: Peaks, clusters: Partition) -> dict[str, Array]:
-    xp, metric, centers = namespace(peaks.rho), points.metric, clusters.centers
+def summarise(peaks: Peaks, clusters: Partition) -> dict[str, Array]:
+    space = peaks.space.local()
+    xp, metric, centers = namespace(peaks.rho), space.metric, clusters.centers
     members = indices_of(clusters.label >= 0)
     label, k = clusters.label[members], centers.shape[0]
-    weight = exact_totals(points.weight[members], label, k)
+    weight = exact_totals(space.weight[members], label, k)
     columns = {"weight": weight, "rho": peaks.rho[centers], "delta": peaks.delta[centers]}
     if metric.kind == rules.PRECOMPUTED:
         return columns
-    share = points.weight[members] / weight[label]
+    share = space.weight[members] / weight[label]
 
     def mean(values: Array) -> Array:
         return exact_totals(share * cast(values, share.dtype), label, k)
 
-    X, rows, figures = points.rows.X, points.row[members], []
-    for axis, period in enumerate(_periods(points)):
-        values, center = (cast(X[:, axis][at], share.dtype) for at in (rows, points.row[centers]))
+    X, rows, figures = space.X, space.row[members], []
+    for axis, period in enumerate(_periods(space)):
+        values, center = (cast(X[:, axis][at], share.dtype) for at in (rows, space.row[centers]))
         if math.isfinite(period):
             # Unroll each cluster around its circular mean, so that one across the seam stays whole.
             angle = (values - center[label]) * (math.tau / period)
@@ -40,16 +40,14 @@ def summarise(points: Points, peaks: Peaks, clusters: Partition) -> dict[str, Ar
     centroid, low, high = (xp.stack(column, axis=1) for column in zip(*figures, strict=True))
 
     if metric.on_sphere:
-        axes = 3 if metric.kind == rules.HAVERSINE else X.shape[1]
-        direction = xp.stack(
-            [mean(take(points.search.index.coordinates[axis, :], members)) for axis in range(axes)]
-        )
+        unit = space.locate(members)[: 3 if metric.kind == rules.HAVERSINE else X.shape[1], :]
+        direction = xp.stack([mean(unit[axis, :]) for axis in range(unit.shape[0])])
         centroid = _on_sphere(direction, metric.kind)
     return columns | {"centroid": centroid, "low": low, "high": high}
 
 
-def _periods(points: Points) -> list[float]:
-    metric, columns = points.metric, points.rows.X.shape[1]
+def _periods(space: Space) -> list[float]:
+    metric, columns = space.metric, space.X.shape[1]
     if metric.kind == rules.HAVERSINE:
         return [math.inf, math.tau]
     return (

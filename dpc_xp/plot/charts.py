@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from ..arrays import Array, indices_of, namespace, to_host
+from ..arrays import Array, HostArray, asarray, namespace, to_host
 from ..arrays.devices import on_device_of
-from ..methods.centers import by_count, by_gamma
-from ..methods.delta import Peaks
-from ..sweep import DcSweep
-from ..tree import MergeTree
+from ..arrays.forest import first_marked
+from ..results.peaks import PeakGraph
+from ..results.sweep import DcSweep
+from ..results.tree import MergeTree
 from .common import GREY, axes_or_new, clusters_of, colours, mark_centers, one_per_cell
 
 
@@ -20,24 +20,19 @@ def decision_graph(result: Any, *, ax: Any = None) -> Any:
     `result` is a fitted estimator, a decision graph or a cut of one.
     """
     clusters, ax = clusters_of(result), axes_or_new(ax)
-    peaks = clusters._fitted.peaks
-    with on_device_of(peaks.rho):
-        draw_points(ax, peaks)
-        mark_centers(ax, [peaks.rho, peaks.delta], clusters._partition.centers)
+    graph = clusters.graph
+    with on_device_of(graph.rho):
+        draw_points(ax, graph)
+        mark_centers(ax, [graph.rho[clusters.centers], graph.delta[clusters.centers]])
     return ax
 
 
-def draw_points(ax: Any, peaks: Peaks) -> Array:
-    """Draw the decision graph's background, and return the points shown."""
-    shown = one_per_cell([peaks.rho, peaks.delta], 500)
-    ax.scatter(
-        to_host(peaks.rho[shown]),
-        to_host(peaks.delta[shown]),
-        s=7,
-        color="0.45",
-        linewidths=0,
-        rasterized=True,
-    )
+def draw_points(ax: Any, graph: PeakGraph) -> Array:
+    """Draw the decision graph's background, and return the rows shown."""
+    points = graph.points
+    shown = points[one_per_cell([graph.rho[points], graph.delta[points]], 500)]
+    places = (to_host(x[shown]) for x in (graph.rho, graph.delta))
+    ax.scatter(*places, s=7, color="0.45", linewidths=0, rasterized=True)
     ax.set(xlabel="density ρ", ylabel="distance δ to a denser point", title="Decision graph")
     ax.margins(0.07)
     return shown
@@ -46,18 +41,17 @@ def draw_points(ax: Any, peaks: Peaks) -> Array:
 def gamma(result: Any, *, top: int | None = None, ax: Any = None) -> Any:
     """Draw the largest γ = ρ·δ by rank, by default three times as many as centres, and return the axes."""
     clusters, ax = clusters_of(result), axes_or_new(ax)
-    points, peaks, centers = clusters._fitted.points, clusters._fitted.peaks, clusters._partition.centers
-    with on_device_of(peaks.rho):
+    with on_device_of(clusters.centers):
+        gamma, xp = clusters.graph.gamma[clusters.graph.points], namespace(clusters.centers)
+        of_centers = to_host(clusters.graph.gamma[clusters.centers])
         # Go down to the last centre, however many other points come before it.
-        xp = namespace(centers)
-        needed = indices_of(peaks.gamma >= xp.min(peaks.gamma[centers])).shape[0] if centers.shape[0] else 0
-        count = min(max(top or max(30, 3 * centers.shape[0]), needed), points.size)
-        ranked = by_gamma(points, peaks, by_count(points, peaks, count))
-        values, ranked, centers = to_host(peaks.gamma[ranked]), to_host(ranked), to_host(centers)
-    rank, order = np.arange(1.0, count + 1), np.argsort(ranked)
+        needed = int(xp.count_nonzero(gamma >= float(of_centers.min(initial=np.inf))))
+        count = min(max(top or max(30, 3 * len(of_centers)), needed), gamma.shape[0])
+        values = to_host(xp.sort(gamma, stable=False)[-count:])[::-1].astype(np.float64)
+    rank = np.arange(1.0, count + 1)
     shown = one_per_cell([rank, np.log(values + 1e-300)], 500)
     ax.scatter(rank[shown], values[shown], s=12, color="0.45", linewidths=0)
-    mark_centers(ax, [rank, values], order[np.searchsorted(ranked[order], centers)])
+    mark_centers(ax, [1 + np.searchsorted(-values, -of_centers), of_centers])
     ax.set(xlabel="rank", ylabel="γ = ρ·δ", yscale="log" if values[0] > 0 else "linear", title="Ranked γ")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
@@ -73,38 +67,40 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
     if not isinstance(tree, MergeTree):
         raise TypeError(f"{type(result).__name__} has no merge tree; pass a fitted AdaptiveDensityPeaks.")
     clusters, ax = tree.cut() if result is tree else result.clusters_, axes_or_new(ax)
-    merges, k = tree._merges, clusters._partition.centers.shape[0]
-    leaves = min(leaves or int(np.clip(3 * k, 30, 300)), len(merges.height) + 1)
-    (group, top), made = merges.top(leaves - 1), len(merges.height) + 1 - leaves
-    with on_device_of(tree._hierarchy.tops):
-        peaks = clusters._fitted.points.of_row[tree._hierarchy.land.points.row[tree._hierarchy.tops]]
-        label = to_host(clusters._partition.label[peaks])[np.unique(group, return_index=True)[1]]
+    linkage, n_basins = tree.linkage(), len(tree.basin_sizes)
+    leaves = min(leaves or int(np.clip(3 * clusters.centers.shape[0], 30, 300)), n_basins)
+    made = n_basins - leaves
+    node, densest, leaf_of = np.unique(_nodes_after(linkage, made), return_index=True, return_inverse=True)
+    with on_device_of(tree.peaks):
+        label = to_host(clusters.labels[tree.peaks[asarray(densest, tree.peaks)]])
+    top = [(int(a), int(b), height) for a, b, height, _ in linkage[made:]]
 
-    members = {leaf: [leaf] for leaf in range(leaves)}
-    for a, b in zip(top.kept, top.gone, strict=True):
-        members[a] += members.pop(b)
-    x = np.argsort(next(iter(members.values()))).astype(float)
-    y = np.full(leaves, merges.height[made - 1] if made else 0.0)
-    ax.scatter(
-        x,
-        y,
-        s=4
-        + 300 * np.sqrt(np.bincount(group, tree.basin_sizes) / tree.basin_sizes.sum()) * min(1, 30 / leaves),
-        c=colours(label),
-        zorder=3,
-        linewidths=0,
-    )
-    for a, b, height in zip(*top, strict=True):
-        for side in a, b:
-            colour = colours(label[[side]])[0] if label[side] >= 0 else "0.3"
-            ax.plot(
-                [x[side], x[side], (x[a] + x[b]) / 2], [y[side], height, height], color=colour, linewidth=1.3
-            )
-        x[a], y[a], label[a] = (x[a] + x[b]) / 2, height, label[a] if label[a] == label[b] else -1
+    members = {own: [leaf] for leaf, own in enumerate(node.tolist())}
+    for merged, (a, b, _) in enumerate(top, n_basins + made):
+        members[merged] = members.pop(a) + members.pop(b)
+    x, floor = np.argsort(next(iter(members.values()))), linkage[made - 1, 2] if made else 0.0
+    share = np.bincount(leaf_of, tree.basin_sizes) / tree.basin_sizes.sum()
+    size = 4 + 300 * np.sqrt(share) * min(1, 30 / leaves)
+    ax.scatter(x, np.full(leaves, floor), s=size, c=colours(label), zorder=3, linewidths=0)
+
+    tips = {own: (x[leaf], floor, label[leaf]) for leaf, own in enumerate(node.tolist())}
+    for merged, (a, b, height) in enumerate(top, n_basins + made):
+        middle = (tips[a][0] + tips[b][0]) / 2
+        for place, low, cluster in tips[a], tips[b]:
+            colour = colours(np.array([cluster]))[0] if cluster >= 0 else "0.3"
+            ax.plot([place, place, middle], [low, height, height], color=colour, linewidth=1.3)
+        tips[merged] = middle, height, tips[a][2] if tips[a][2] == tips[b][2] else -1
     ax.set(xticks=[], xlabel="groups of basins, drawn by size", ylabel="height", title="Merge tree")
     ax.set_yscale("symlog", linthresh=1)
     ax.axhline(1, color=GREY, linewidth=1, linestyle="--", zorder=0)
     return ax
+
+
+def _nodes_after(linkage: HostArray, made: int) -> HostArray:
+    """Return the node that each leaf is in after the first merges."""
+    leaves, parent = len(linkage) + 1, np.full(len(linkage) + 1 + made, -1)
+    parent[linkage[:made, :2].astype(np.int64)] = leaves + np.arange(made)[:, None]
+    return first_marked(parent, parent < 0)[:leaves]
 
 
 def sweep(result: DcSweep, *, ax: Any = None) -> Any:

@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib import colormaps, patheffects, pyplot
 
 from ..arrays import Array, HostArray, arange, cast, full, indices_of, namespace, scatter, to_host
-from ..clusters import Clusters
-from ..estimators.base import PeaksEstimator
-from ..graph import DecisionGraph
+from ..results.clusters import Clusters
+from ..results.graph import DecisionGraph
 
 GREY = (0.72, 0.72, 0.72)
 MOST_NUMBERS = 50
@@ -31,15 +30,12 @@ def colours(label: HostArray) -> HostArray:
 
 def clusters_of(result: Any) -> Clusters:
     """Accept a fitted estimator, the clusters of a cut, or a decision graph, which is cut automatically."""
-    if isinstance(result, PeaksEstimator) and hasattr(result, "clusters_"):
-        result = result.clusters_
-    elif isinstance(result, DecisionGraph):
-        result = result.cut()
+    result = result.cut() if isinstance(result, DecisionGraph) else getattr(result, "clusters_", result)
     if not isinstance(result, Clusters):
         raise TypeError(
             f"Cannot draw {type(result).__name__}; pass a fitted estimator, a decision graph or a cut of one."
         )
-    if result._fitted.origin.batched:
+    if result.labels.ndim > 1:
         raise ValueError("Cannot draw a batch; cluster the cloud to be drawn by itself.")
     return result
 
@@ -49,7 +45,7 @@ def axes_or_new(ax: Any, **options: Any) -> Any:
 
 
 def one_per_cell(columns: list[Array], cells: int) -> Array:
-    """Keep one point in each cell of a grid. Unlike a random sample, this keeps every lone point."""
+    """Keep one entry in each cell of a grid. Unlike a random sample, this keeps every lone point."""
     xp, everyone = namespace(columns[0]), arange(columns[0].shape[0], columns[0])
     if everyone.shape[0] <= 20_000:
         return everyone
@@ -62,9 +58,9 @@ def one_per_cell(columns: list[Array], cells: int) -> Array:
     return cast(kept[indices_of(kept >= 0)], cell.dtype)
 
 
-def mark_centers(ax: Any, columns: list[Array], centers: Array, size: float = 45) -> list[Any]:
-    """Draw every centre, and number the first few. Returns the artists."""
-    places = np.column_stack([to_host(column[centers]) for column in columns])
+def mark_centers(ax: Any, columns: list[Array], size: float = 45) -> list[Any]:
+    """Draw the centres at the given places, and number the first few. Returns the artists."""
+    places = np.column_stack([to_host(column) for column in columns])
     size = size if len(places) <= MOST_NUMBERS else size / (4 if len(places) < 500 else 10)
     in_front = {"depthshade": False} if len(columns) == 3 else {}
     artists = [

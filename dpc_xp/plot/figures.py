@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from . import charts
 from .common import clusters_of
-from .scatter import clusters
+from .scatter import clusters, count_columns
 
 _LAYOUT: dict[str, Any] = {"figsize": (12, 5.5), "layout": "constrained"}
 
@@ -20,9 +20,9 @@ def overview(result: Any, *, names: Sequence[str] | None = None, figure: Figure 
     found = clusters_of(result)
     figure = figure or pyplot.figure(**_LAYOUT)
     grid = figure.add_gridspec(2, 2, width_ratios=(3, 2))
-    side = slice(None) if found._fitted.options.metric == "precomputed" else 1
+    side = slice(None) if found.graph.metric == "precomputed" else 1
     if side == 1:
-        ax = figure.add_subplot(grid[:, 0], projection="3d" if found._fitted.points.dimensions == 3 else None)
+        ax = figure.add_subplot(grid[:, 0], projection="3d" if count_columns(found.graph) == 3 else None)
         clusters(found, names=names, ax=ax)
     if hasattr(result, "tree_") and result.max_gap is None:
         charts.merge_tree(result, ax=figure.add_subplot(grid[:, side]))

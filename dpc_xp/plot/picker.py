@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 
-from ..arrays import asarray, namespace, to_host
-from ..clusters import PeakClusters
-from ..graph import DecisionGraph
+from ..arrays import asarray, indices_of, namespace, to_host
+from ..results.clusters import PeakClusters
+from ..results.graph import DecisionGraph
 from .charts import draw_points
 from .common import clusters_of, mark_centers
 from .scatter import View
@@ -49,27 +49,26 @@ class Picker:
     """
 
     def __init__(self, graph: DecisionGraph, start: PeakClusters) -> None:
-        self._graph, self._fitted = graph, graph._fitted
-        peaks, drawable = self._fitted.peaks, self._fitted.options.metric != "precomputed"
+        self._graph, drawable = graph, graph.metric != "precomputed"
         self.figure, axes = pyplot.subplots(
             1, 1 + drawable, figsize=(12, 5.5), layout="constrained", squeeze=False
         )
         self.ax, self._marks = axes[0, 0], list[Any]()
-        self._view = View(self._fitted, 2, None, axes[0, 1]) if drawable else None
-        self._shown = to_host(draw_points(self.ax, peaks))
-        self._root = int(peaks.roots[0])
+        self._view = View(graph, 2, None, axes[0, 1]) if drawable else None
+        self._shown = to_host(draw_points(self.ax, graph))
+        self._root = int(indices_of(graph.parent < 0)[0])
         self.ax.set(title="Drag the lines, or click peaks", xlim=self.ax.get_xlim(), ylim=self.ax.get_ylim())
 
-        centers = to_host(start._partition.centers)
+        centers = to_host(start.centers)
         rho, delta = self._places(np.append(centers, self._root)).min(axis=0)
         self._lines = {
             "min_rho": self.ax.axvline(
-                (rho + float(namespace(peaks.rho).min(peaks.rho))) / 2, color="tab:red"
+                (rho + float(namespace(graph.rho).min(graph.rho))) / 2, color="tab:red"
             ),
             "min_delta": self.ax.axhline(0.9 * delta, color="tab:red"),
         }
         self._dragged: list[str] = []
-        self._cut({"centers": self._rows(np.union1d(centers, [self._root]))})
+        self._cut({"centers": np.union1d(centers, [self._root]).tolist()})
         # The canvas keeps only weak references to methods, but holds on to a function.
         self.figure.canvas.mpl_connect("button_press_event", lambda event: self._press(event))
         self.figure.canvas.mpl_connect("motion_notify_event", lambda event: self._move(event))
@@ -78,7 +77,7 @@ class Picker:
     def _press(self, event: Any) -> None:
         if event.inaxes is not self.ax or event.button != 1 or self.figure.canvas.widgetlock.locked():
             return
-        mouse, centers = np.array([event.x, event.y]), to_host(self.clusters._partition.centers)
+        mouse, centers = np.array([event.x, event.y]), to_host(self.clusters.centers)
         points = np.union1d(self._shown, centers)
         away = np.hypot(*(self.ax.transData.transform(self._places(points)) - mouse).T)
         to_lines = abs(self.ax.transData.transform(list(self._thresholds().values())) - mouse)
@@ -89,7 +88,7 @@ class Picker:
                 name for name, gap in zip(self._lines, to_lines, strict=True) if gap <= GRAB_PIXELS
             ]
         elif away.min() <= GRAB_PIXELS and points[away.argmin()] != self._root:
-            self._cut({"centers": self._rows(np.setxor1d(centers, [points[away.argmin()]]))})
+            self._cut({"centers": np.setxor1d(centers, [points[away.argmin()]]).tolist()})
 
     def _move(self, event: Any) -> None:
         if not self._dragged or event.inaxes is not self.ax:
@@ -102,7 +101,7 @@ class Picker:
             self._lines["min_rho"].set_xdata([rho, rho])
         if "min_delta" in self._dragged:
             self._lines["min_delta"].set_ydata([delta, delta])
-        if self._fitted.points.size <= LIVE_UP_TO:
+        if self._graph.rho.shape[0] <= LIVE_UP_TO:
             self._cut(self._thresholds())
         self.figure.canvas.draw_idle()
 
@@ -119,18 +118,15 @@ class Picker:
 
     def _cut(self, choice: dict[str, Any]) -> None:
         self.choice, self.clusters = choice, self._graph.cut(**choice)
-        peaks, partition = self._fitted.peaks, self.clusters._partition
         for artist in self._marks:
             artist.remove()
-        self._marks = mark_centers(self.ax, [peaks.rho, peaks.delta], partition.centers)
+        self._marks = mark_centers(self.ax, list(self._places(to_host(self.clusters.centers)).T))
         if self._view:
-            self._view.show(self.clusters, partition.label)
+            self._view.show(self.clusters)
         self.figure.canvas.draw_idle()
 
-    def _places(self, points: Any) -> Any:
-        peaks = self._fitted.peaks
-        at = asarray(points, peaks.parent)
-        return np.column_stack([to_host(peaks.rho[at]), to_host(peaks.delta[at])]).astype(np.float64)
-
-    def _rows(self, points: Any) -> list[int]:
-        return sorted(to_host(self._fitted.row_numbers(asarray(points, self._fitted.points.row))).tolist())
+    def _places(self, rows: Any) -> Any:
+        at = asarray(rows, self._graph.parent)
+        return np.column_stack([to_host(x[at]) for x in (self._graph.rho, self._graph.delta)]).astype(
+            np.float64
+        )

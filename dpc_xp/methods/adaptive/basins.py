@@ -1,10 +1,11 @@
 """Basins: the few points that climb to each small peak; and what links two basins."""
 
 import math
+from collections.abc import Sequence
 
 from ...arrays import Array, arange, cast, flat, indices_of, namespace, take
+from ...arrays.fixed_point import repeatable_totals
 from ...geometry.elementwise import maximum, minimum
-from ..fixed_point import repeatable_totals
 from ..labels import assign
 from .landscape import Landscape
 from .merging import FAINTEST, Groups, Links
@@ -30,7 +31,7 @@ def find_basins(land: Landscape, longest: float = math.inf) -> tuple[Array, Arra
     # The margin keeps rounding from making peaks on a grid, where many neighbours are equally near.
     is_peak = (land.climb > near * (1 + 2**-16)) | (land.climb > longest) | (land.peaks.parent < 0)
     tops = order[indices_of(is_peak[order])]
-    return assign(land.peaks.parent, tops), tops
+    return assign(land.peaks, tops), tops
 
 
 def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | None) -> Groups:
@@ -46,14 +47,14 @@ def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | 
     )
 
 
-def link_basins(land: Landscape, basin: Array, more_edges: list[Edges]) -> Links:
+def link_basins(land: Landscape, basin: Array, more_edges: Sequence[Edges]) -> Links:
     """Pool the edges between basins. Parent links that leave the neighbourhood keep the graph connected."""
-    points, neighbours, k = land.points, land.neighbours, land.neighbours.lengths.shape[0]
+    space, neighbours, k = land.space, land.neighbours, land.neighbours.lengths.shape[0]
     # The length of a slice decides the order of some sums, so it must not follow the working memory.
-    step = 2**13 if points.workers.on_cpu else 2**20
+    step = 2**13 if space.workers.on_cpu else 2**20
 
     def from_neighbours(start: int) -> Links:
-        part = slice(start, min(start + step, points.size))
+        part = slice(start, min(start + step, space.size))
         others = neighbours.points[:, part]
         crossing = indices_of(take(basin, others) != basin[part])
         a, b = crossing % others.shape[1] + start, cast(flat(others)[crossing], crossing.dtype)
@@ -61,15 +62,15 @@ def link_basins(land: Landscape, basin: Array, more_edges: list[Edges]) -> Links
 
     far = indices_of((land.climb * (1 + 2**-16) >= neighbours.lengths[-1, :]) & (land.peaks.parent >= 0))
     more_edges = [(far, land.peaks.parent[far], land.climb[far]), *more_edges]
-    parts = [*points.workers.map(from_neighbours, range(0, points.size, step), "links")]
+    parts = [*space.workers.map(from_neighbours, range(0, space.size, step), "links")]
     parts += [_pool(land, basin, k, *edges) for edges in more_edges]
     return Links.joined(parts)
 
 
 def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Array) -> Links:
     xp = namespace(length)
-    cut = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
-    gap = cast(length, cut.dtype) / xp.maximum(land.radius[a], land.radius[b])
+    strength = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
+    gap = cast(length, strength.dtype) / xp.maximum(land.radius[a], land.radius[b])
     level = xp.minimum(land.level[a], land.level[b]) - xp.log(maximum(gap / REACH, 1))
     close = land.weight[a] / k / (1 + minimum(gap / CLOSE, 1e3) ** 8)
-    return Links(basin[a], basin[b], cut, close, cut * level, level, gap).pooled()
+    return Links(basin[a], basin[b], strength, close, strength * level, level, gap).pooled()

@@ -20,10 +20,8 @@ from ...arrays import (
     to_host,
 )
 from ...geometry.elementwise import maximum
-from ..delta import Peaks, find_peaks
-from ..knn import Neighbours, nearest_neighbours, usable
+from ...spaces.protocol import LocalPeaks, LocalSpace, NeighbourLists
 from ..piles import HEAVY
-from ..points import Points
 
 MOST_DIMENSIONS = 30
 SAMPLE = 2**14
@@ -35,9 +33,9 @@ PILE_WIDTH = 1 / 16
 
 @dataclass(frozen=True, eq=False)
 class Landscape:
-    points: Points
-    neighbours: Neighbours
-    peaks: Peaks
+    space: LocalSpace
+    neighbours: NeighbourLists
+    peaks: LocalPeaks
     weight: Array
     """Scaled to a mean of 1. No point outweighs all its neighbours together."""
     radius: Array
@@ -64,59 +62,54 @@ def default_neighbors(n: int) -> int:
     return max(1, min(round(3 + math.log2(n)), n - 1))
 
 
-def survey(points: Points, n_neighbors: int | None) -> Landscape:
-    neighbours = nearest_neighbours(points, usable(points, n_neighbors or default_neighbors(points.size)))
-    if points.size == 1:
-        neighbours = Neighbours(namespace(points.row).ones_like(neighbours.lengths), neighbours.points)
-    return landscape_over(points, neighbours)
+def survey(space: LocalSpace, n_neighbors: int | None) -> Landscape:
+    neighbours = space.neighbours(n_neighbors or default_neighbors(space.size))
+    if space.size == 1:
+        neighbours = NeighbourLists(namespace(space.row).ones_like(neighbours.lengths), neighbours.points)
+    return landscape_over(space, neighbours)
 
 
-def landscape_over(points: Points, neighbours: Neighbours, lone: Array | None = None) -> Landscape:
+def landscape_over(space: LocalSpace, neighbours: NeighbourLists, lone: Array | None = None) -> Landscape:
     """`lone` marks piles that are to stand alone, besides those that lie far from all else."""
-    xp, n, k, workers = namespace(points.weight), points.size, neighbours.lengths.shape[0], points.workers
-    sampled = to_host(_positive(take(neighbours.lengths, sample_of(points)), points)).astype(np.float64)
+    xp, n, k, workers = namespace(space.weight), space.size, neighbours.lengths.shape[0], space.workers
+    sampled = to_host(_positive(take(neighbours.lengths, sample_of(space)), space)).astype(np.float64)
     dimension, spacing = _dimension(sampled), float(np.median(np.sqrt(np.mean(sampled**2, axis=0))))
     radius, used = workers.in_slices(
-        lambda part: _radius(_positive(neighbours.lengths[:, part], points), dimension),
+        lambda part: _radius(_positive(neighbours.lengths[:, part], space), dimension),
         n,
         workers.slice_length(n, k),
     )
-    weight, rho = points.weight, 1 / radius
-    if points.copies is not None:
-        nearest, typical = _positive(neighbours.lengths[0, :], points), typical_weight(points)
+    weight, rho = space.weight, 1 / radius
+    if space.copies is not None:
+        nearest, typical = _positive(neighbours.lengths[0, :], space), typical_weight(space)
         isolated = (weight >= HEAVY * typical) & (nearest > 2 * spacing)
         lone = isolated if lone is None else lone | isolated
         radius, used = xp.where(lone, nearest * PILE_WIDTH, radius), xp.where(lone, xp.zeros_like(used), used)
-        around = _neighbours_weight(points, neighbours, weight, used)
+        around = _neighbours_weight(space, neighbours, weight, used)
         weight = xp.where(lone, asarray(k * typical, weight), xp.minimum(weight, maximum(around, typical)))
         mean = float(xp.mean(weight))
-        mass = (points.weight + _neighbours_weight(points, neighbours, weight, used)) / (used + 1) / mean
+        mass = (space.weight + _neighbours_weight(space, neighbours, weight, used)) / (used + 1) / mean
         weight, rho = weight / mean, mass ** (1 / dimension) / radius
-    peaks = find_peaks(points, rho * points.metric.scale, neighbours)
-
-    def climb(part: slice) -> Array:
-        parents = points.search.coordinates(maximum(peaks.parent[part], 0))
-        return points.metric.length(points.search.index.coordinates[:, part], parents)
-
-    climbs = workers.each(climb, n, points.search.index.axes)
+    peaks = space.nearest_denser(rho * space.metric.scale, neighbours)
+    climb = space.lengths_to(maximum(peaks.parent, 0))
     return Landscape(
-        points, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climbs
+        space, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climb
     )
 
 
-def sample_of(points: Points) -> Array:
+def sample_of(space: LocalSpace) -> Array:
     """Return evenly spread points. A stride through the rows could fall in step with their repeats."""
-    places = np.random.default_rng(0).integers(points.size, size=SAMPLE) if points.size > SAMPLE else None
-    return points.by_row if places is None else points.by_row[asarray(places, points.by_row)]
+    places = np.random.default_rng(0).integers(space.size, size=SAMPLE) if space.size > SAMPLE else None
+    return space.by_row if places is None else space.by_row[asarray(places, space.by_row)]
 
 
-def typical_weight(points: Points) -> float:
-    return float(np.median(to_host(points.weight[sample_of(points)])))
+def typical_weight(space: LocalSpace) -> float:
+    return float(np.median(to_host(space.weight[sample_of(space)])))
 
 
-def _positive(lengths: Array, points: Points) -> Array:
+def _positive(lengths: Array, space: LocalSpace) -> Array:
     return maximum(
-        cast(lengths, points.weight.dtype),
+        cast(lengths, space.weight.dtype),
         float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5,
     )
 
@@ -150,11 +143,11 @@ def _radius(lengths: Array, dimension: float) -> list[Array]:
     return [xp.sqrt(mean_square), used]
 
 
-def _neighbours_weight(points: Points, neighbours: Neighbours, weight: Array, used: Array) -> Array:
+def _neighbours_weight(space: LocalSpace, neighbours: NeighbourLists, weight: Array, used: Array) -> Array:
     xp, k = namespace(weight), neighbours.points.shape[0]
     place = arange(k, used, used.dtype)[:, None]
 
     def total(part: slice) -> Array:
         return fold(xp.add, take(weight, neighbours.points[:, part]) * cast(place < used[part], weight.dtype))
 
-    return points.workers.each(total, points.size, k)
+    return space.workers.each(total, space.size, k)

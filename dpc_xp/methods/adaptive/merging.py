@@ -21,9 +21,9 @@ from ...arrays import (
     scatter,
     to_host,
 )
+from ...arrays.fixed_point import repeatable_totals
 from ...geometry.elementwise import maximum
-from ..fixed_point import repeatable_totals
-from .merges import Merges
+from .dendrogram import Dendrogram
 
 SIZE_POWER = 1.75
 """Less 1/dimension. A cut through a filled region grows with the mass to the power 1 − 1/dimension."""
@@ -64,7 +64,7 @@ class Links(NamedTuple):
 
     a: Array
     b: Array
-    cut: Array
+    strength: Array
     """The edges' total strength."""
     close: Array
     """The same of the short edges alone."""
@@ -90,13 +90,14 @@ class Links(NamedTuple):
         starts = run_starts(a[order]) | run_starts(b[order])
         first, link = order[indices_of(starts)], running_count(starts) - 1
         one, every = between[first], between[order]
-        cut, close, level_sum = (
-            repeatable_totals(x[every], link, first.shape[0]) for x in (self.cut, self.close, self.level_sum)
+        strength, close, level_sum = (
+            repeatable_totals(x[every], link, first.shape[0])
+            for x in (self.strength, self.close, self.level_sum)
         )
         saddle = scatter("max", self.saddle[one], link, self.saddle[every])
         gap = scatter("min", self.gap[one], link, self.gap[every])
         bridge = None if self.bridge is None else scatter("max", self.bridge[one], link, self.bridge[every])
-        return Links(a[first], b[first], cut, close, level_sum, saddle, gap, bridge)
+        return Links(a[first], b[first], strength, close, level_sum, saddle, gap, bridge)
 
 
 class Necks(NamedTuple):
@@ -104,45 +105,45 @@ class Necks(NamedTuple):
 
     a: Array
     b: Array
-    cut: Array
+    strength: Array
     crack: Array
     level_sum: Array
     saddle: Array
     gap: Array
 
 
-def merge(groups: Groups, links: Links, dimension: float) -> tuple[Merges, Necks]:
+def merge(groups: Groups, links: Links, dimension: float) -> tuple[Dendrogram, Necks]:
     """Join every two groups that are each other's least separated neighbour, again and again.
 
     Groups of different islands merge last. The merges are returned by rising height.
     """
-    xp, by_strength, basin_links = namespace(links.cut), argsort(links.cut), links
-    close_share = float(xp.sum(links.close)) / max(float(xp.sum(links.cut)), FAINTEST)
+    xp, by_strength, basin_links = namespace(links.strength), argsort(links.strength), links
+    close_share = float(xp.sum(links.close)) / max(float(xp.sum(links.strength)), FAINTEST)
     links = links._replace(bridge=invert(by_strength))
     none = arange(0, links.a)
-    rounds = [(Merges(none, none, links.cut[none]), Links(*(x[none] for x in links)))]
+    rounds = [(Dendrogram(none, none, links.strength[none]), Links(*(x[none] for x in links)))]
     while count := links.a.shape[0]:
         # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
-        if count <= FEW_LINKS or namespace(links.cut).finfo(links.cut.dtype).bits < 64:
+        if count <= FEW_LINKS or namespace(links.strength).finfo(links.strength.dtype).bits < 64:
             groups, links = on_host(groups), on_host(links)
         groups, links, made = _round(groups, links, dimension, close_share)
         rounds.append(made)
 
     columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
-    kept, gone, height, _, _, cut, close, *rest, bridge = map(np.concatenate, columns)
-    neck = cut, _crack(cut, close, close_share), *rest
+    kept, gone, height, _, _, strength, close, *rest, bridge = map(np.concatenate, columns)
+    neck = strength, _crack(strength, close, close_share), *rest
     order = argsort(height)
     bridges = by_strength[asarray(bridge[order], by_strength)]
     ends = (to_host(end[bridges]).astype(np.int64) for end in (basin_links.a, basin_links.b))
-    return Merges(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
+    return Dendrogram(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
 
 
 def _round(
     groups: Groups, links: Links, dimension: float, close_share: float
-) -> tuple[Groups, Links, tuple[Merges, Links]]:
+) -> tuple[Groups, Links, tuple[Dendrogram, Links]]:
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     across = groups.island[links.a] != groups.island[links.b]
-    crack = _crack(links.cut, links.close, close_share)
+    crack = _crack(links.strength, links.close, close_share)
     separation = (
         _separation(groups, links, dimension) + CRACK_WEIGHT * crack + LAST * cast(across, crack.dtype)
     )
@@ -156,7 +157,7 @@ def _round(
     joins = ~paired & paired[chosen] & (height <= height[chosen])
     gone = xp.concat([indices_of(into != group), indices_of(joins)])
     into = xp.where(joins, into[chosen], into)
-    merges = Merges(groups.name[into[gone]], groups.name[gone], height[into[gone]])
+    merges = Dendrogram(groups.name[into[gone]], groups.name[gone], height[into[gone]])
     closed = Links(*(x[link[gone]] for x in links))
 
     number = cast(running_count(into == group) - 1, group.dtype)[into]
@@ -170,16 +171,16 @@ def _separation(groups: Groups, links: Links, dimension: float) -> Array:
     xp, a, b, level = namespace(links.a), links.a, links.b, groups.level_sum / groups.mass
     mass_a, mass_b, level_a, level_b = groups.mass[a], groups.mass[b], level[a], level[b]
     size, lesser = mass_a * mass_b / (mass_a + mass_b), xp.minimum(mass_a, mass_b)
-    mean_drop = (level_a + level_b) / 2 - links.level_sum / links.cut
+    mean_drop = (level_a + level_b) / 2 - links.level_sum / links.strength
     valley = (mean_drop + xp.minimum(groups.top[a], groups.top[b]) - links.saddle) / 2
     step = maximum(abs(level_a - level_b) - LEAST_STEP, 0) * lesser / (lesser + STEP_MASS)
     power = SIZE_POWER - 1 / max(dimension, 2)
-    return power * xp.log(size) - xp.log(links.cut) + VALLEY_WEIGHT * valley + STEP_WEIGHT * step
+    return power * xp.log(size) - xp.log(links.strength) + VALLEY_WEIGHT * valley + STEP_WEIGHT * step
 
 
-def _crack(cut: Array, close: Array, close_share: float) -> Array:
+def _crack(strength: Array, close: Array, close_share: float) -> Array:
     """How far the short edges fall short of their usual share. Only long ones reach over a thin gap."""
-    return namespace(cut).log((cut * close_share + FEW_CLOSE) / (close + FEW_CLOSE))
+    return namespace(strength).log((strength * close_share + FEW_CLOSE) / (close + FEW_CLOSE))
 
 
 def _least_separated(links: Links, separation: Array, count: int) -> Array:
@@ -197,7 +198,7 @@ def _least_separated(links: Links, separation: Array, count: int) -> Array:
     return choice
 
 
-Table = TypeVar("Table", Groups, Links, Merges)
+Table = TypeVar("Table", Groups, Links, Dendrogram)
 
 
 def on_host(table: Table) -> Table:

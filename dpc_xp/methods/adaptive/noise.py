@@ -4,9 +4,9 @@ import math
 from functools import partial
 
 from ...arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, scatter, take
+from ...arrays.fixed_point import repeatable_totals
+from ...arrays.forest import follow
 from ...geometry.elementwise import maximum
-from ..fixed_point import repeatable_totals
-from ..forest import follow
 from ..labels import Partition
 from .landscape import Landscape
 from .merging import FAINTEST
@@ -24,7 +24,7 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     What is typical of a cluster is its mean level, unless an even background drags that down: then it is the mean
     of its dense body. With `whole_clusters`, a background that became a cluster of its own is noise as well.
     """
-    xp, count, own = namespace(land.level), clusters.centers.shape[0] + 1, clusters.label + 1
+    xp, count, own = namespace(land.level), clusters.n_clusters + 1, clusters.label + 1
     plateau = _plateaus(land)
     group = _foothills_joined(land, own, count, plateau) if whole_clusters else own
     mean = partial(_mean, land, group, count)
@@ -50,16 +50,14 @@ def _plateaus(land: Landscape) -> Array:
     def lowest(part: slice) -> Array:
         return xp.minimum(xp.min(take(land.level, lists[:, part]), axis=0), land.level[part])
 
-    return land.points.workers.each(lowest, lists.shape[1], lists.shape[0])
+    return land.space.workers.each(lowest, lists.shape[1], lists.shape[0])
 
 
 def _foothills_joined(land: Landscape, label: Array, count: int, plateau: Array) -> Array:
     """Give a cluster that rises into a much denser one, with no valley between, that one's label. 0 is noise."""
     parent = land.peaks.parent
-    top, above = (
-        _highest(plateau, label, count),
-        label[namespace(label).where(parent < 0, arange(parent.shape[0], parent), parent)],
-    )
+    top = _highest(plateau, label, count)
+    above = label[namespace(label).where(parent < 0, arange(parent.shape[0], parent), parent)]
     is_near = cast(land.climb, land.radius.dtype) <= 2 * land.radius
     is_high = land.level >= _mean(land, label, count, land.level)
     rising = indices_of(

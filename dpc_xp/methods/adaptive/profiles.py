@@ -7,23 +7,23 @@ so shows a faint one among a few hundred points.
 import numpy as np
 
 from ...arrays import Array, HostArray, asarray, to_host
+from .dendrogram import Dendrogram
 from .landscape import Landscape
-from .merges import Merges
 
 PROJECTED, SAMPLE, ANCHORS = 24, 1536, 128
 """So many merges are looked at, with so many points. The first few of those locate the centroids."""
 NAMES = "projected", "apart", "dip", "dip_depth", "narrow_dip", "mingling"
 
 
-def profile_signs(land: Landscape, basin: Array, merges: Merges, count: int) -> dict[str, HostArray]:
+def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int) -> dict[str, HostArray]:
     """Return the signs of the `count` highest merges. They are 0 for those that are not looked at."""
-    points, signs = land.points, np.zeros((len(NAMES), count))
-    places = np.random.default_rng(0).choice(points.size, min(points.size, SAMPLE), replace=False)
-    sample = land.peaks.order[asarray(places, points.row)]  # So the order of the rows does not matter.
-    here = points.search.coordinates(sample)
+    space, signs = land.space, np.zeros((len(NAMES), count))
+    places = np.random.default_rng(0).choice(space.size, min(space.size, SAMPLE), replace=False)
+    sample = land.peaks.order[asarray(places, space.row)]  # So the order of the rows does not matter.
+    here = space.locate(sample)
     anchors = here[:, : min(ANCHORS, len(places)), None]
-    lengths = points.workers.each(
-        lambda part: points.metric.length(anchors, here[:, None, part]), len(places), ANCHORS * here.shape[0]
+    lengths = space.workers.each(
+        lambda part: space.metric.length(anchors, here[:, None, part]), len(places), ANCHORS * here.shape[0]
     )
     squares = np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
     group, top = merges.top(min(count, PROJECTED))

@@ -16,10 +16,19 @@ from ...arrays import (
     scatter,
     take,
 )
-from ..labels import Partition, assign, rows_by_label, without_small
+from ..labels import Partition, assign, without_small
 from .landscape import Landscape
 
 VOTES = 2
+
+
+def mended(land: Landscape, label: Array, count: int, longest: float, min_rows: int) -> Array:
+    """`mend_borders`, unless that would take a cluster across `min_rows`."""
+    moved = mend_borders(land, label, count, longest)
+    if min_rows == 1:
+        return moved
+    before, after = (land.space.rows_by_label(x, count) >= min_rows for x in (label, moved))
+    return moved if bool(namespace(label).all(before == after)) else label
 
 
 def split_basins(land: Landscape, tops: Array, count: int) -> Array:
@@ -30,17 +39,17 @@ def split_basins(land: Landscape, tops: Array, count: int) -> Array:
         tops,
         full(tops.shape, math.inf, land.radius),
     )
-    return assign(land.peaks.parent, lexsort(-steepness, land.peaks.rank)[:count])
+    return assign(land.peaks, lexsort(-steepness, land.peaks.rank)[:count])
 
 
 def densest(land: Landscape, label: Array, count: int) -> Array:
     rank = land.peaks.rank
-    return land.peaks.order[scatter("min", full(count, land.points.size - 1, rank), label, rank)]
+    return land.peaks.order[scatter("min", full(count, land.space.size - 1, rank), label, rank)]
 
 
 def mend_borders(land: Landscape, label: Array, count: int, longest: float) -> Array:
     """Move each border point to the cluster that it is most strongly tied to. A cluster's densest stays."""
-    xp, lists, workers, n = namespace(label), land.neighbours, land.points.workers, land.points.size
+    xp, lists, workers, n = namespace(label), land.neighbours, land.space.workers, land.space.size
     k, centers = lists.lengths.shape[0], densest(land, label, count)
 
     def vote(part: slice) -> Array:
@@ -67,7 +76,7 @@ def largest_first(land: Landscape, label: Array, count: int, min_size: int) -> P
 
 
 def by_falling_size(land: Landscape, label: Array, centers: Array, min_size: int) -> Partition:
-    sizes = rows_by_label(land.points, label, centers.shape[0])
+    sizes = land.space.rows_by_label(label, centers.shape[0])
     order = lexsort(-sizes, land.peaks.rank[centers])
     number = namespace(order).concat([invert(order), full(1, -1, order)])
-    return without_small(Partition(number[label], centers[order], sizes[order]), min_size)
+    return without_small(land.space, Partition(number[label], centers[order], sizes[order]), min_size)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...arrays import Array, HostArray, asarray, count_by, to_host
+from ...arrays.fixed_point import repeatable_totals
+from ...arrays.forest import subtree_totals
 from ..evidence import Signs
-from ..fixed_point import repeatable_totals
-from ..forest import subtree_totals
+from .dendrogram import Dendrogram, parents_of
 from .landscape import Landscape, default_neighbors
-from .merges import Merges, parents_of
 from .merging import Groups, Necks
 from .profiles import profile_signs
 
@@ -15,12 +15,12 @@ LEAST_SEPARATION, ALWAYS_JUDGED = 4.0, 200
 """In a large tree, nine merges in ten are lower than this, and plainly within a cluster."""
 
 
-def judged_count(merges: Merges) -> int:
+def judged_count(merges: Dendrogram) -> int:
     return min(max(int((merges.height > LEAST_SEPARATION).sum()), ALWAYS_JUDGED), len(merges.height))
 
 
 def signs_of(
-    land: Landscape, basin: Array, tops: Array, basins: Groups, merges: Merges, necks: Necks
+    land: Landscape, basin: Array, tops: Array, basins: Groups, merges: Dendrogram, necks: Necks
 ) -> Signs:
     """Describe the `judged_count` highest merges. `basins` are on the host."""
     count = judged_count(merges)
@@ -42,11 +42,11 @@ def signs_of(
     squares = to_host(repeatable_totals(land.weight * land.level * land.level, basin, len(group)))
     level = on_sides(basins.level_sum) / mass
     spread = np.sqrt(np.maximum(on_sides(squares.astype(np.float64)) / mass - level**2, 0))
-    widest = on_sides(0.0, necks.cut, np.maximum)
+    widest = on_sides(0.0, necks.strength, np.maximum)
     densest = -on_sides(-np.arange(len(group), dtype=np.float64), how=np.maximum).astype(np.int64)
-    peaks = [land.points.search.coordinates(tops[asarray(side, tops)]) for side in densest.T]
+    peaks = [land.space.locate(tops[asarray(side, tops)]) for side in densest.T]
     span = np.log(
-        np.maximum(to_host(land.points.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
+        np.maximum(to_host(land.space.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
     )
 
     n, dimension, k = basins.mass.sum(), land.dimension, land.neighbours.points.shape[0]
@@ -55,12 +55,12 @@ def signs_of(
     inner = np.log1p(on_sides(0.0, merges.height, np.maximum))
     # A single basin has no height of its own, so it gets one that is usual for its mass.
     inner = np.where(inner > 0, inner, np.minimum(np.log1p(0.7 * np.log1p(mass)), height[:, None]))
-    neck_level, to_density = neck.level_sum / neck.cut, min(dimension, 8)
-    sureness = to_density * np.sqrt(np.minimum(neck.cut, 50) + 0.1)
+    neck_level, to_density = neck.level_sum / neck.strength, min(dimension, 8)
+    sureness = to_density * np.sqrt(np.minimum(neck.strength, 50) + 0.1)
     values = {
         "constant": np.ones(count),
         "dimension": np.full(count, 1 / dimension),
-        "neighbours": np.full(count, np.log(k / default_neighbors(land.points.size))),
+        "neighbours": np.full(count, np.log(k / default_neighbors(land.space.size))),
         # How high the merge is, by itself and beside the others.
         "height": height,
         "above_sides": height - (inner * mass).sum(axis=1) / mass.sum(axis=1),
@@ -79,8 +79,8 @@ def signs_of(
         "joint_share": np.log(mass.sum(axis=1) / n * rank),
         "few_points": np.maximum(points, mass).min(axis=1) ** -0.5,
         # How narrow the neck is.
-        "leak": np.sqrt(np.minimum(neck.cut / size, 1)),
-        "cut": np.log(neck.cut + 0.3),
+        "leak": np.sqrt(np.minimum(neck.strength / size, 1)),
+        "strength": np.log(neck.strength + 0.3),
         "narrower_side": np.log(widest.min(axis=1) + 0.3),
         "tube": np.log1p(size / (2 * widest.max(axis=1) + 2) ** 2),
         "crack": neck.crack,

@@ -24,8 +24,7 @@ from ...arrays import (
     widest,
 )
 from ...geometry import rules
-from ..knn import Neighbours
-from ..points import Points
+from ...spaces.protocol import LocalSpace, NeighbourLists
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Grouped:
         return self.order[places], owner
 
 
-def most_similar(points: Points, neighbours: Neighbours, nearness: Array, rho: Array) -> list[Array]:
+def most_similar(space: LocalSpace, neighbours: NeighbourLists, nearness: Array, rho: Array) -> list[Array]:
     """Return the K points of largest S for each point, and those S, as `(K, n)` arrays (12–18).
 
     S(i, j) = (a·w + s/K)·r, where w is the `nearness`, s the number of shared neighbours, r the ratio of the
@@ -56,7 +55,7 @@ def most_similar(points: Points, neighbours: Neighbours, nearness: Array, rho: A
     xp, (k, n), integer = namespace(rho), neighbours.points.shape, widest("int", rho)
     reverse = Grouped.by(flat(neighbours.points), n)
     reverse = Grouped(reverse.order % n, reverse.starts, reverse.counts)
-    last_length, last_row = neighbours.lengths[-1, :], points.row[neighbours.points[-1, :]]
+    last_length, last_row = neighbours.lengths[-1, :], space.row[neighbours.points[-1, :]]
 
     def task(part: slice) -> list[Array]:
         near, size = cast(neighbours.points[:, part], integer), part.stop - part.start
@@ -70,7 +69,7 @@ def most_similar(points: Points, neighbours: Neighbours, nearness: Array, rho: A
         own = xp.searchsorted(pairs, own_pairs)
 
         lengths = neighbours.lengths[:, part]
-        one_way = rules.closer(take(last_length, near), take(last_row, near), lengths, points.row[part])
+        one_way = rules.closer(take(last_length, near), take(last_row, near), lengths, space.row[part])
         bonus = flat(xp.where(one_way, nearness[:, part], 2 * nearness[:, part]))
         score = scatter("set", listed / k, own, bonus + (listed[own] - 1) / k)
         i = pairs // n
@@ -81,16 +80,16 @@ def most_similar(points: Points, neighbours: Neighbours, nearness: Array, rho: A
         # The neighbours are K candidates, so nothing below the least of them can be among the best.
         least = xp.min(xp.reshape(score[own], (k, size)), axis=0)
         kept = indices_of((score >= least[i]) & (j != i + part.start))
-        kept = kept[lexsort(i[kept], -score[kept], points.row[j[kept]])]
+        kept = kept[lexsort(i[kept], -score[kept], space.row[j[kept]])]
         best = take(kept, indices_of(run_starts(i[kept])) + arange(k, kept)[:, None])
         return [take(j, best), take(score, best)]
 
     # Hubs make some points far dearer than others, so slices go by their number of candidates.
-    load = points.workers.each(
+    load = space.workers.each(
         lambda part: xp.sum(take(reverse.counts, neighbours.points[:, part]), axis=0), n, k
     )
-    share = xp.floor(xp.cumulative_sum(cast(load, rho.dtype)) / (4 * points.workers.elements))
+    share = xp.floor(xp.cumulative_sum(cast(load, rho.dtype)) / (4 * space.workers.elements))
     longest = max(1, xp.iinfo(integer).max // n - 1)
     edges = np.union1d(to_host(indices_of(run_starts(share))), [*range(0, n, min(longest, n)), n]).tolist()
-    parts = list(points.workers.map(task, [slice(*edge) for edge in pairwise(edges)], "similarity"))
+    parts = list(space.workers.map(task, [slice(*edge) for edge in pairwise(edges)], "similarity"))
     return [xp.concat(column, axis=1) for column in zip(*parts, strict=True)]

@@ -20,9 +20,8 @@ from ...arrays import (
     take,
     widest,
 )
-from ...engines.seam import NO_KEY
 from ...geometry.elementwise import maximum
-from ..points import Points
+from ...spaces.protocol import LocalSpace
 from .similar import Grouped
 
 CONFIDENCE = 0.9
@@ -97,11 +96,9 @@ def _tally(voter: Array, label: Array, value: Array) -> tuple[Array, Array]:
     return largest, label[winners[indices_of(run_starts(voter[winners]))]]
 
 
-def label_leftovers(points: Points, label: Array) -> Array:
+def label_leftovers(space: LocalSpace, label: Array) -> Array:
     """Give what is still unlabelled the label of the nearest labelled point."""
     left = indices_of(label < 0)
-    if not left.shape[0]:
-        return label
-    keys = namespace(label).where(label >= 0, points.row, asarray(NO_KEY, points.row))
-    _, rows = points.search.nearest_to(points.search.coordinates(left), keys)
-    return scatter("set", label, left, label[points.of_row[rows]])
+    return (
+        scatter("set", label, left, label[space.nearest_marked(left, label >= 0)]) if left.shape[0] else label
+    )

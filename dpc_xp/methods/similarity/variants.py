@@ -1,81 +1,85 @@
-"""What S-DPC and FKNN-DPC each make of the neighbour lists."""
+"""What S-DPC and FKNN-DPC each make of the neighbour lists. Numbers in brackets are the S-DPC paper's formulas."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from ...arrays import Array, arange, cast, count_by, flat, fold, full, indices_of, namespace, take
+from ...arrays import Array, arange, cast, flat, fold, indices_of, namespace, take
 from ...geometry.elementwise import maximum
-from ..knn import Neighbours
-from ..points import Points
+from ...spaces.protocol import LocalSpace, NeighbourLists
 from .similar import most_similar
-from .spreading import Votes, grow_cores, label_leftovers, spread_by_votes
+from .spreading import Votes
 
 
-@dataclass(frozen=True, eq=False)
-class Neighbourhoods:
-    points: Points
-    neighbours: Neighbours
+class Nearest(NamedTuple):
+    space: LocalSpace
+    neighbours: NeighbourLists
     distances: Array
 
     @classmethod
-    def of(cls, points: Points, neighbours: Neighbours) -> "Neighbourhoods":
+    def of(cls, space: LocalSpace, n_neighbors: int) -> "Nearest":
+        neighbours = space.neighbours(n_neighbors)
         lengths = (
-            neighbours.lengths if points.size > 1 else namespace(points.row).zeros_like(neighbours.lengths)
+            neighbours.lengths if space.size > 1 else namespace(space.row).zeros_like(neighbours.lengths)
         )
-        return cls(points, neighbours, points.metric.distance(cast(lengths, points.weight.dtype)))
-
-    def mean(self, values: Array) -> Array:
-        return fold(namespace(values).add, values) / values.shape[0]
+        return cls(space, neighbours, space.metric.distance(cast(lengths, space.weight.dtype)))
 
 
-def fknn_density(near: Neighbourhoods) -> Array:
+class Formulas(NamedTuple):
+    density: Callable[[Nearest], Array]
+    lists: Callable[[Nearest, Array], tuple[Array, Array]]
+    votes: Callable[[Nearest, Array, Array, Array], Votes]
+
+
+def fknn_density(near: Nearest) -> Array:
     """ρ₁ = Σ exp(−d) over the neighbours (6)."""
     xp = namespace(near.distances)
     return maximum(fold(xp.add, xp.exp(-near.distances)), xp.finfo(near.distances.dtype).smallest_normal)
 
 
-def sdpc_density(near: Neighbourhoods) -> Array:
+def fknn_lists(near: Nearest, rho: Array) -> tuple[Array, Array]:
+    lists, reach = near.neighbours.points, near.distances[-1, :]
+    is_inner = take(reach <= namespace(reach).mean(reach), lists)
+    return lists, is_inner & (near.distances <= take(_mean(near.distances), lists))
+
+
+def fknn_votes(near: Nearest, rho: Array, lists: Array, label: Array) -> Votes:
+    nearness, (listed, lister, pair) = 1 / (1 + near.distances), _entries(lists, label)
+    return Votes(listed, lister, flat(nearness)[pair] ** 2 / fold(namespace(rho).add, nearness)[listed])
+
+
+def sdpc_density(near: Nearest) -> Array:
     """ρ = ρ₁ + Σ ρ₁(i) / (ρ₁(j) + d) (7, 8)."""
     first = fknn_density(near)
     return first + fold(namespace(first).add, first / (take(first, near.neighbours.points) + near.distances))
 
 
-def sdpc_labels(near: Neighbourhoods, rho: Array, centers: Array) -> Array:
-    xp, points = namespace(rho), near.points
-    similar, score = most_similar(points, near.neighbours, 1 / (1 + near.distances), rho)
-    cohesion = 1 / (1 + near.mean(near.distances))  # (20–22)
-    accepted = take(cohesion >= xp.mean(cohesion), similar) & (score >= take(near.mean(score), similar))
-    label = grow_cores(centers, similar, accepted)
-
-    def measure(part: slice) -> Array:
-        here, there = (
-            points.search.index.coordinates[:, None, part],
-            points.search.coordinates(similar[:, part]),
-        )
-        return points.metric.distance(cast(points.metric.length(here, there), rho.dtype))
-
-    nearness = 1 / (
-        1 + points.workers.each(measure, points.size, similar.shape[0] * points.search.index.axes)
+def sdpc_lists(near: Nearest, rho: Array) -> tuple[Array, Array]:
+    """The most similar points (12–18), and those of them that a core takes in (20–22)."""
+    similar, score = most_similar(near.space, near.neighbours, 1 / (1 + near.distances), rho)
+    cohesion = 1 / (1 + _mean(near.distances))
+    return similar, take(cohesion >= namespace(rho).mean(cohesion), similar) & (
+        score >= take(_mean(score), similar)
     )
-    # A point first gathers from its own list. Points labelled after that push their votes to theirs.
-    listed, lister, pair = _entries(similar, label)
+
+
+def sdpc_votes(near: Nearest, rho: Array, lists: Array, label: Array) -> Votes:
+    """A point first gathers from its own list. Points labelled after that push their votes to theirs (19)."""
+    xp, space, (listed, lister, pair) = namespace(rho), near.space, _entries(lists, label)
+    nearness = 1 / (1 + space.metric.distance(cast(space.lengths_to(lists), rho.dtype)))
     gathers = label[listed] >= 0
     source, target = xp.where(gathers, listed, lister), xp.where(gathers, lister, listed)
-    value = (
-        flat(nearness)[pair] ** 2 / fold(xp.add, nearness)[source] / (1 + abs(rho[source] - rho[target]))
-    )  # (19)
-    return label_leftovers(points, spread_by_votes(label, Votes(source, target, value)))
+    value = flat(nearness)[pair] ** 2 / fold(xp.add, nearness)[source]
+    return Votes(source, target, value / (1 + abs(rho[source] - rho[target])))
 
 
-def fknn_labels(near: Neighbourhoods, rho: Array, centers: Array) -> Array:
-    xp, lists, reach = namespace(rho), near.neighbours.points, near.distances[-1, :]
-    accepted = take(reach <= xp.mean(reach), lists) & (
-        near.distances <= take(near.mean(near.distances), lists)
-    )
-    label = grow_cores(centers, lists, accepted)
-    nearness, (listed, lister, pair) = 1 / (1 + near.distances), _entries(lists, label)
-    value = flat(nearness)[pair] ** 2 / fold(xp.add, nearness)[listed]
-    return label_leftovers(near.points, spread_by_votes(label, Votes(listed, lister, value)))
+VARIANTS = {
+    "sdpc": Formulas(sdpc_density, sdpc_lists, sdpc_votes),
+    "fknn": Formulas(fknn_density, fknn_lists, fknn_votes),
+}
+
+
+def _mean(values: Array) -> Array:
+    return fold(namespace(values).add, values) / values.shape[0]
 
 
 def _entries(lists: Array, label: Array) -> tuple[Array, Array, Array]:
@@ -83,20 +87,3 @@ def _entries(lists: Array, label: Array) -> tuple[Array, Array, Array]:
     unlabelled, (k, n) = indices_of(label < 0), lists.shape
     pair = flat(arange(k, label)[:, None] * n + unlabelled)
     return cast(flat(lists)[pair], label.dtype), pair % n, pair
-
-
-def labels_around(
-    centers: Array, spread: Callable[[Array], Array], near: Neighbourhoods, by_parent: Array | None
-) -> Array:
-    """Spread the centres' labels. Given the labels `by_parent`, clusters too small to fill a list keep those.
-
-    The lists of a pile or a handful reach into other clusters, which its label would flood.
-    """
-    xp, (k, n) = namespace(centers), near.neighbours.points.shape
-    if by_parent is None:
-        return spread(centers) if centers.shape[0] > 1 else full(n, 0, centers)
-    is_large = count_by(by_parent, centers.shape[0]) > k
-    large = cast(indices_of(is_large), by_parent.dtype)
-    if large.shape[0] < 2:
-        return by_parent
-    return xp.where(is_large[by_parent], large[spread(centers[large])], by_parent)

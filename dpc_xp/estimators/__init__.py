@@ -1,1 +1,0 @@
-"""The three methods as scikit-learn estimators."""

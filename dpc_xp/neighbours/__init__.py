@@ -1,1 +1,0 @@
-"""Which pairs of points matter, and the searches built on that."""

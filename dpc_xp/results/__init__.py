@@ -1,0 +1,1 @@
+"""What users get back, the same for every space."""

@@ -1,0 +1,139 @@
+"""The decision graph: the costly part of Density Peaks, which users then cut as often as they like."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arrays.devices import on_device_of
+from ..methods.classic.centers import choose_centers
+from ..methods.classic.density import Density, choose_density, local_density
+from ..methods.labels import assign, partition
+from ..options import CutOptions, DensityName, DensityOptions, EngineName, MetricName, Period, SearchOptions
+from ..spaces import space_for
+from ..spaces.protocol import Peaks
+from .clusters import PeakClusters
+from .peaks import PeakGraph, on_own_device
+
+
+def decision_graph(
+    X: Any,
+    *,
+    density: DensityName = "auto",
+    dc: float | None = None,
+    neighbor_fraction: float | None = None,
+    n_neighbors: int = 16,
+    metric: MetricName = "euclidean",
+    period: Period = None,
+    sample_weight: Any = None,
+    rho: Any = None,
+    engine: EngineName = "auto",
+    working_memory: float | None = None,
+    n_threads: int | None = None,
+    progress: bool | None = None,
+) -> "DecisionGraph":
+    """Compute each point's density ρ and its distance δ to the nearest denser point.
+
+    Memory is O(n) plus `working_memory`. In few dimensions, time grows with the number of near pairs.
+
+    Parameters
+    ----------
+    X : array of shape (n, d), or (B, n, d) for a batch of clouds
+        From any Array API library, or a list or data frame. Results come in its library, on its device.
+        A Dask array is clustered in parts, on the current scheduler.
+    density : {"auto", "gaussian", "cutoff", "knn"}, default="auto"
+        "auto" is "gaussian" if `dc` or `neighbor_fraction` is given, and up to 5,000 points unless over
+        a quarter of them have no other within dc. Otherwise it is "knn".
+    dc : float, optional
+        The cutoff distance, or the width of the Gaussian.
+    neighbor_fraction : float, optional
+        Sets dc so that this fraction of all pairs lies within it. By default 2%, bounded so that a
+        point has 4 to 100 neighbours on average.
+    n_neighbors : int, default=16
+        The neighbours of the "knn" density, and of the border where there is no dc.
+    metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"}
+        "haversine" takes latitude and longitude in radians. With "precomputed", `X` is a square or
+        condensed distance matrix.
+    period : float or sequence, optional
+        The period of every axis, or of each, with None for an open one.
+    sample_weight : array of shape (n,) or (B, n), optional
+        A row of weight 0 influences nothing, and takes the label of the nearest point.
+    rho : array of shape (n,) or (B, n), optional
+        Your own density, such as height or negative energy. Larger is denser.
+    engine : {"auto", "portable", "compiled"}, default="auto"
+    working_memory : float, optional
+        MiB for temporaries: by default 512 on a CPU, and a quarter of what is free on a GPU.
+    n_threads : int, optional
+        By default, the cores that this process may use.
+    progress : bool, optional
+        By default, long steps show a bar in a terminal or notebook.
+
+    Examples
+    --------
+    >>> graph = decision_graph([[0.0], [0.1], [0.3], [5.0], [5.1], [5.3]], dc=0.5)
+    >>> graph.cut(min_delta=1.0).sizes
+    array([3, 3])
+    """
+    search = SearchOptions(metric, period, engine, working_memory, n_threads, progress)
+    options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
+    options.check_given(rho)
+    with on_device_of(X):
+        space = space_for(X, search, sample_weight, rho, batches=True)
+        chosen = choose_density(space, options)
+        return DecisionGraph(chosen, space.nearest_denser(local_density(space, chosen)))
+
+
+class DecisionGraph(PeakGraph):
+    """The paper's method, stopped before the centres are chosen. Made by `decision_graph`."""
+
+    def __init__(self, density: Density, peaks: Peaks) -> None:
+        super().__init__(peaks)
+        self._density = density
+
+    @property
+    def density(self) -> str | list[str]:
+        """Which density was used: "gaussian", "cutoff", "knn" or "given". A batch has one a cloud."""
+        kinds = self._density.kind.tolist()
+        return kinds if self._space.origin.batched else kinds[0]
+
+    @property
+    def dc(self) -> Any:
+        """The cutoff distance, or None. A batch has an array, with NaN for none."""
+        dc = self._density.dc
+        if self._space.origin.batched:
+            return self._space.origin.give_numbers(dc)
+        return None if math.isnan(dc[0]) else float(dc[0])
+
+    @on_own_device
+    def cut(
+        self,
+        n_clusters: int | None = None,
+        *,
+        min_rho: float | None = None,
+        min_delta: float | None = None,
+        centers: Any = None,
+        min_cluster_size: int = 1,
+    ) -> PeakClusters:
+        """Choose centres, and give every other point its parent's label. This costs little.
+
+        With no argument, the centres are chosen automatically, which measures a few distances in a sample.
+
+        Parameters
+        ----------
+        n_clusters : int, optional
+            Take this many points of largest γ.
+        min_rho, min_delta : float, optional
+            Take the points above one or both. `min_delta` alone cuts every link longer than that.
+        centers : sequence of int, optional
+            Take these rows, which must include the densest. For a batch, `(B, k)`, padded with −1.
+        min_cluster_size : int, default=1
+            Clusters of fewer rows are labelled −1.
+        """
+        cut = CutOptions(n_clusters, min_rho, min_delta, min_cluster_size, centers)
+        chosen = choose_centers(self._peaks, self._density, cut)
+        clusters = partition(self._space, assign(self._peaks, chosen), chosen, min_cluster_size)
+        return PeakClusters(self, clusters, self._density, cut)
+
+    def __repr__(self) -> str:
+        points, kinds = self._space.clouds.n_points, " or ".join(np.unique(self._density.kind))
+        return f"<DecisionGraph: {points:,} distinct points, {kinds} density, {self.engine} engine>"

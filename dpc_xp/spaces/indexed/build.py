@@ -1,0 +1,140 @@
+"""From a user's arrays to the space: identical rows merge, weightless ones drop out, and the rest are indexed."""
+
+import math
+from functools import partial
+from typing import Any
+
+from array_api_compat import is_numpy_array
+from joblib import cpu_count  # It heeds affinity and a container's quota.
+
+from ...arrays import (
+    Array,
+    arange,
+    asarray,
+    cast,
+    count_by,
+    full,
+    indices_of,
+    invert,
+    lexsort,
+    namespace,
+    run_starts,
+    scatter,
+    take,
+    widest,
+)
+from ...arrays.devices import Origin, free_memory, memory_of
+from ...arrays.fixed_point import exact_totals
+from ...arrays.workers import Workers
+from ...engines import choose_engine
+from ...engines.seam import Engine
+from ...geometry.metrics import ON_SPHERE, Metric, Precomputed, metric_for, min_max_metric
+from ...options import SearchOptions
+from .. import dynamic_range, inputs
+from ..clouds import Clouds
+from ..distance_matrix import as_distances, read_matrix
+from .coincident import first_at_no_distance, first_on_one_place
+from .duplicates import first_copies
+from .search import Search
+from .space import IndexedSpace
+
+CPU_MEMORY = 2**29
+
+
+def indexed_space(
+    X: Any,
+    options: SearchOptions,
+    sample_weight: Any = None,
+    rho: Any = None,
+    *,
+    batches: bool = False,
+    min_max: bool = False,
+) -> IndexedSpace:
+    """Check the input, choose the engine, and merge and index the rows."""
+    precomputed = options.metric == "precomputed"
+    X = as_distances(X) if precomputed else inputs.as_floats("X", X)
+    if not precomputed:
+        inputs.check_shape(X, batches)
+    origin = Origin.of(X, batched=X.ndim == 3)
+    engine, X = choose_engine(X, options.engine, precomputed)
+    workers = workers_for(X, options)
+    if precomputed:
+        matrix = read_matrix(X, workers)
+        X = arange(matrix.size, X)[:, None]  # The points' numbers serve as their rows.
+    xp, shape = namespace(X), tuple(X.shape[:-1])
+    rows = inputs.check_rows(xp.reshape(X, (-1, X.shape[-1])), sample_weight, rho, options.metric, shape)
+    if rows.weight is not None:
+        inputs.check_heaviest(xp.max(xp.reshape(rows.weight, (-1, shape[-1])), axis=1), origin.batched)
+    metric = matrix if precomputed else _metric_of(rows.X, rows.magnitude, options, min_max)
+    return distinct_points(rows, origin, math.prod(shape[:-1]), metric, engine, workers)
+
+
+def workers_for(X: Array, options: SearchOptions) -> Workers:
+    # Other libraries bring their own threads, and keep their current device and stream per thread.
+    threads = int(options.n_threads or cpu_count()) if is_numpy_array(X) else 1
+    on_cpu = memory_of(X) == "cpu"
+    if options.working_memory is not None:
+        memory = int(float(options.working_memory) * 2**20)
+    else:
+        memory = CPU_MEMORY if on_cpu else free_memory(X) // 4
+    return Workers(threads, memory, on_cpu, options.progress)
+
+
+def distinct_points(
+    rows: inputs.CheckedRows, origin: Origin, n_clouds: int, metric: Metric, engine: Engine, workers: Workers
+) -> IndexedSpace:
+    X, xp, n = rows.X, namespace(rows.X), rows.X.shape[0]
+    cloud = None if n_clouds == 1 else arange(n, X) // (n // n_clouds)
+    if isinstance(metric, Precomputed):
+        first: Array | None = first_at_no_distance(metric, rows.counted, workers)
+    elif metric.wraps:
+        first = first_on_one_place(X, cloud, rows.counted, metric, workers)
+    else:
+        # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
+        first = first_copies(metric.embed(X).T if metric.on_sphere else X, cloud, workers)
+    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=n_clouds > 1)
+    one = asarray(1, X, widest("float", X))
+
+    if first is None and rows.weight is None:
+        search = search_over(metric.embed(X, cloud))
+        row, weight, copies = search.index.order, xp.broadcast_to(one, (n,)), None
+        point_of_row = by_row = invert(row)
+    else:
+        stand_in = _stand_ins(arange(n, X) if first is None else first, rows)
+        chosen = indices_of(stand_in == arange(n, X))
+        search = search_over(metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]))
+        row, by_row = chosen[search.index.order], invert(search.index.order)
+        # The extra last entry serves the rows whose stand-in is −1.
+        point_of_row = scatter("set", full(n + 1, -1, row), chosen, by_row)[stand_in]
+        counted = indices_of(point_of_row >= 0)
+        copies = count_by(point_of_row[counted], row.shape[0])
+        if rows.weight is None:
+            weight = cast(copies, one.dtype)
+        else:
+            weight = exact_totals(rows.weight[counted], point_of_row[counted], row.shape[0])
+
+    clouds = Clouds(n_clouds, row.shape[0], None if cloud is None else cloud[row])
+    given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
+    return IndexedSpace(X, origin, search, clouds, row, by_row, point_of_row, weight, copies, *given)
+
+
+def _stand_ins(first: Array, rows: inputs.CheckedRows) -> Array:
+    """Return the row that stands for each: the densest of its copies that have weight, else the first."""
+    if rows.weight is None and rows.rho is None:
+        return first
+    counted = rows.counted
+    group = first[counted]
+    order = lexsort(group) if rows.rho is None else lexsort(group, -rows.rho[counted])
+    best = order[indices_of(run_starts(group[order]))]
+    of_group = scatter("set", full(first.shape, -1, first), group[best], counted[best])
+    return scatter("set", full(first.shape, -1, first), counted, of_group[group])
+
+
+def _metric_of(X: Array, magnitude: float, options: SearchOptions, min_max: bool) -> Metric:
+    typical = X[:: dynamic_range.typical_step(X.shape[0]), :]
+    marked = dynamic_range.may_be_marker(magnitude, X)
+    counts = [dynamic_range.count_beside_markers(X, magnitude, typical)] if marked else []
+    dynamic_range.check(X, magnitude, typical, counts, spans=not (min_max or options.metric in ON_SPHERE))
+    if min_max:
+        return min_max_metric(options.metric, X)
+    return metric_for(options.metric, X, magnitude, inputs.periods(options.period, X.shape[1]))

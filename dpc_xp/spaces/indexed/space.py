@@ -1,0 +1,221 @@
+"""The indexed space's answers."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from ...arrays import (
+    Array,
+    HostArray,
+    arange,
+    asarray,
+    cast,
+    count_by,
+    full,
+    indices_of,
+    invert,
+    namespace,
+    scatter,
+    take,
+)
+from ...arrays.devices import Origin
+from ...arrays.fixed_point import exact_totals, repeatable_totals, unit_for
+from ...engines.seam import NO_KEY
+from ...geometry.elementwise import minimum
+from ..clouds import Clouds
+from ..protocol import Neighbourhoods, NeighbourLists, Reader
+from . import quantile
+from .peaks import IndexedPeaks, find_peaks
+from .search import Search
+
+KEEP_LISTS_FROM_AXES = 6
+"""From here on, searching for δ afresh costs more than keeping the density's neighbour lists for it."""
+
+
+@dataclass(eq=False)
+class IndexedSpace:
+    """A `LocalSpace` whose points are numbered in the order of their index."""
+
+    X: Array
+    origin: Origin
+    search: Search
+    clouds: Clouds
+    row: Array
+    by_row: Array
+    point_of_row: Array
+    weight: Array
+    copies: Array | None
+    weights_given: bool = False
+    given_rho: Array | None = None
+    _density_lists: NeighbourLists | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.size: int = self.row.shape[0]
+        self.metric, self.workers = self.search.metric, self.search.workers
+
+    def engine_name(self) -> str:
+        return self.search.engine.name
+
+    def pair_quantile(self, fraction: HostArray) -> HostArray:
+        search, clouds, sizes = self.search, self.clouds, self.clouds.sizes
+        if ((share := quantile.sampled_share(sizes, fraction)) < 1).any():
+            sample = self.sample(share)
+            # An estimate depends on the index, so that must depend on the sample alone.
+            search = self._search_over(sample)
+            clouds = clouds.subset(sample[search.index.order])
+        return quantile.pair_quantile(search, clouds, fraction, sizes)
+
+    def count_within(self, distance: HostArray) -> Array:
+        return self.search.sum_within(
+            self.search.bound_below(distance, self.clouds), full(self.size, 1, self.weight)
+        )
+
+    def weight_within(
+        self, distance: HostArray, gaussian_width: HostArray | None = None, total: HostArray | None = None
+    ) -> Array:
+        """The `total` weight sets the fixed point's unit. By default it is that of these points."""
+        clouds, weight, like = self.clouds, self.weight, self.search.index.coordinates
+        unit = clouds.spread(unit_for(clouds.total(weight) if total is None else total, weight), weight)
+        bound = self.search.bound_below(distance, clouds)
+        if gaussian_width is None:
+            return self.search.sum_within(bound, weight * unit) / unit
+        with np.errstate(over="ignore", divide="ignore"):
+            sharpness = np.fmin(
+                (gaussian_width * self.metric.scale) ** -2, np.finfo(self.metric.host_dtype).max
+            )
+        return (
+            self.search.sum_within(bound, cast(weight * unit, like.dtype), clouds.spread(sharpness, like))
+            / unit
+        )
+
+    def over_neighbours(
+        self, k: int, step: Callable[[Neighbourhoods], Array], *columns: Array, for_density: bool = False
+    ) -> Array:
+        may_be_short = bool(self.clouds.sizes.min() <= k)
+
+        def condense(part: slice, lengths: Array, others: Array) -> list[Array]:
+            own, theirs = [x[part] for x in columns], [take(x, others) for x in columns]
+            return [step(Neighbourhoods(lengths, own, theirs, may_be_short))]
+
+        if not for_density or self.search.index.axes < KEEP_LISTS_FROM_AXES:
+            return self._condensed_lists(k, condense, identify=bool(columns))[0]
+        self._density_lists = lengths, others = self.neighbours(k)
+        return self.workers.each(
+            lambda part: condense(part, lengths[:, part], others[:, part])[0], self.size, k
+        )
+
+    def neighbours(self, k: int) -> NeighbourLists:
+        k, int32 = self.clouds.list_length(k), namespace(self.row).int32
+        return NeighbourLists(
+            *self._condensed_lists(k, lambda _, lengths, others: (lengths, cast(others, int32)))
+        )
+
+    def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> IndexedPeaks:
+        known, self._density_lists = known or self._density_lists, None
+        return find_peaks(self, self.search, rho, known)
+
+    def lengths_to(self, others: Array) -> Array:
+        here = self.search.index.coordinates
+
+        def measure(part: slice) -> Array:
+            ends = here[:, part] if others.ndim == 1 else here[:, None, part]
+            return self.metric.length(ends, self.search.coordinates(others[..., part]))
+
+        return self.workers.each(measure, self.size, math.prod(others.shape[:-1]) * here.shape[0])
+
+    def nearest_marked(self, points: Array, marked: Array) -> Array:
+        keys = namespace(marked).where(marked, self.row, asarray(NO_KEY, self.row))
+        return self.point_of_row[self.search.nearest_to(self.search.coordinates(points), keys)[1]]
+
+    def nearest_lower(self, keys: Array, longest: float) -> tuple[Array, Array, Array]:
+        bound = float(self.metric.measure_up_to(np.array(longest)))
+        length, key = (found[0, :] for found in self.search.nearest(1, keys, limit=keys, bound=bound))
+        points = indices_of(key != NO_KEY)
+        return points, cast(key[points], keys.dtype), length[points]
+
+    def sample(self, share: HostArray) -> Array:
+        row = self.clouds.within(self.row, self.X.shape[0])
+        sample = indices_of(quantile.in_sample(row, self.clouds.spread(share, self.weight)))
+        return sample[self.clouds.subset(sample).order(self.row[sample])]
+
+    def reader(self, points: Array) -> Reader:
+        return partial(self.workers.gather, indices=asarray(points, self.row))
+
+    def locate(self, points: Array) -> Array:
+        self.metric.check_unchanged()
+        return self.search.coordinates(asarray(points, self.row))
+
+    def numbered(self, points: Array) -> Array:
+        return scatter(
+            "set", full(self.size, -1, self.row), asarray(points, self.row), arange(points.shape[0], self.row)
+        )
+
+    def rows_by_label(self, label: Array, count: int) -> Array:
+        return count_rows(label, count, self.copies)
+
+    def by_label(self, how: Literal["add", "max"], values: Array, label: Array, count: int) -> Array:
+        return combine_by_label(how, values, label, count)
+
+    def look_up(self, table: Array, label: Array) -> Array:
+        return table[label]
+
+    def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
+        return step(*tables)
+
+    def local(self) -> "IndexedSpace":
+        return self
+
+    def merged(self, stand_in: Array) -> "IndexedSpace":
+        kept = self.by_row[indices_of((stand_in == arange(self.size, stand_in))[self.by_row])]
+        search = self._search_over(kept)
+        size, by_row = kept.shape[0], invert(search.index.order)
+        new_point = scatter("set", full(self.size, -1, by_row), kept, by_row)[stand_in]
+        point_of_row = namespace(kept).concat([new_point, full(1, -1, new_point)])[self.point_of_row]
+        return replace(
+            self,
+            search=search,
+            clouds=Clouds(1, size),
+            row=self.row[kept][search.index.order],
+            by_row=by_row,
+            point_of_row=point_of_row,
+            weight=exact_totals(self.weight, new_point, size),
+            copies=count_rows(point_of_row, size),
+        )
+
+    def _search_over(self, points: Array) -> Search:
+        search = self.search
+        return Search.over(
+            search.coordinates(points), self.metric, search.engine, self.workers, self.clouds.count > 1
+        )
+
+    def _condensed_lists(
+        self, k: int, condense: Callable[[slice, Array, Array], Sequence[Array]], identify: bool = True
+    ) -> list[Array]:
+        """Join what `condense` makes of each slice's lengths and, if asked to `identify` them, neighbours."""
+        xp, may_be_short = namespace(self.row), self.clouds.sizes.min() <= k
+
+        def finish(part: slice, lengths: Array, rows: Array = None) -> Sequence[Array]:
+            if rows is None or not may_be_short:
+                return condense(part, lengths, None if rows is None else take(self.point_of_row, rows))
+            found = take(self.point_of_row, minimum(rows, self.point_of_row.shape[0] - 1))
+            itself = arange(rows.shape[1], found) + part.start
+            return condense(part, lengths, xp.where(rows == NO_KEY, itself, found))
+
+        return self.search.nearest(k, self.row, keyed=identify, finish=finish)
+
+
+def count_rows(label: Array, count: int, copies: Array | None = None) -> Array:
+    if copies is None:
+        return count_by(label + 1, count + 1)[1:]
+    return scatter("add", full(count + 1, 0, label), label + 1, copies)[1:]
+
+
+def combine_by_label(how: str, values: Array, label: Array, count: int) -> Array:
+    if how == "add":
+        return repeatable_totals(values, label, count)
+    counted = indices_of(values > -math.inf)
+    return scatter("max", full(count, -math.inf, values), label[counted], values[counted])

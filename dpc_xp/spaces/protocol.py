@@ -1,0 +1,190 @@
+"""A *space* is a set of points that can answer a few questions. Methods ask them, and how is the space's affair.
+
+Questions and answers are made of three kinds of array:
+
+- A *column* has one entry a point, in an order that the space chooses.
+- A list of *points* holds the space's own numbers for them. In a question, it may also be a host array.
+- A *table* has one entry for each point of such a list, or for each cluster.
+
+Methods combine these entry by entry, and reduce them, through the Array API. All else is a question.
+A number that belongs to a whole cloud, such as dc, is a host array with one entry a cloud: see `Clouds`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ..arrays import Array, HostArray
+from ..arrays.devices import Origin
+from ..arrays.workers import Workers
+from ..geometry.metrics import Metric
+from .clouds import Clouds
+
+Reader = Callable[[Array], Array]
+"""Returns a column's values at a certain list of points."""
+
+
+class Neighbourhoods(NamedTuple):
+    """Some points' K nearest, nearest first and at equal length by row. In too small a cloud, lengths end in ∞."""
+
+    lengths: Array
+    own: list[Array]
+    """The points' values of each column that was asked for."""
+    theirs: list[Array]
+    """The neighbours' values. Like `lengths`, each has the shape `(K, points)`."""
+    may_be_short: bool
+
+
+class RowMap(NamedTuple):
+    """The way from the points back to the input's rows. A row of weight 0 goes with the nearest point."""
+
+    read: Reader
+    stand_in: Array | None = None
+    """The row that stands for each row's point, or −1 if that is the row itself. None if all are −1."""
+    distance: Array | None = None
+    """From each row to that one."""
+
+
+class Space(Protocol):
+    """The distinct points of positive weight."""
+
+    X: Array
+    """The input's rows; for a batch, cloud after cloud."""
+    origin: Origin
+    metric: Metric
+    clouds: Clouds
+    workers: Workers
+    row: Array
+    """The row that stands for each point."""
+    point_of_row: Array
+    """It is −1 for a row of weight 0."""
+    weight: Array
+    weights_given: bool
+    copies: Array | None
+    """The number of rows of each point, unless each has one row of weight 1."""
+    given_rho: Array | None
+
+    def engine_name(self) -> str: ...
+
+    def pair_quantile(self, fraction: HostArray) -> HostArray:
+        """Return the distance within which a fraction of all pairs lie."""
+
+    def count_within(self, distance: HostArray) -> Array:
+        """Count the other points that are nearer than a distance. NaN admits none."""
+
+    def weight_within(self, distance: HostArray, gaussian_width: HostArray | None = None) -> Array:
+        """Add up their weights, each times exp(−(d/width)²) if given a width, to the same bits in any order."""
+
+    def over_neighbours(
+        self, k: int, step: Callable[[Neighbourhoods], Array], *columns: Array, for_density: bool = False
+    ) -> Array:
+        """Condense each point's k nearest to a float. `for_density` hints that `nearest_denser` comes next."""
+
+    def nearest_denser(self, rho: Array) -> "Peaks":
+        """Link each point to the nearest denser one; among equally near ones, to the densest."""
+
+    def sample(self, share: HostArray) -> Array:
+        """Return a share of each cloud's points, chosen by their rows and in that order."""
+
+    def reader(self, points: Array) -> Reader:
+        """Prepare to read columns at the given points."""
+
+    def locate(self, points: Array) -> Array:
+        """Return the coordinates of a few points, as `metric.length` takes them."""
+
+    def numbered(self, points: Array) -> Array:
+        """Give the listed points their places in the list, and all others −1."""
+
+    def rows_by_label(self, label: Array, count: int) -> Array:
+        """Count the rows of each label from 0 to `count` − 1."""
+
+    def by_label(self, how: Literal["add", "max"], values: Array, label: Array, count: int) -> Array:
+        """Combine the values of each such label. For "max", points of value −∞ may have any label."""
+
+    def look_up(self, table: Array, label: Array) -> Array:
+        """Give each point its label's entry of a table. Label −1 takes the last."""
+
+    def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
+        """Run a step that needs whole tables, as selecting from one does."""
+
+    def local(self) -> "LocalSpace":
+        """Return this space, or raise a `TypeError` if no one machine holds it."""
+
+
+class Peaks(Protocol):
+    """A space with a density: the decision graph of its points."""
+
+    @property
+    def space(self) -> Space: ...
+
+    rho: Array
+    delta: Array
+    parent: Array
+    """A root's is −1."""
+    roots: Array
+
+    def parent_row(self) -> Array:
+        """Return the row of each point's parent, or −1."""
+
+    def top(self, score: Array, count: HostArray | None = None) -> Array:
+        """Return up to `count` points of each cloud, by falling score and then ρ. None has a score of −∞."""
+
+    def inherit(self, marks: Array) -> Array:
+        """Give each point the first mark other than −1 on its way to the root, its own included."""
+
+    def count_denser(self, points: Array) -> HostArray:
+        """Return how many points of its cloud are denser than each given one."""
+
+    def densest_rival(self, label: Array, distance: HostArray) -> Array:
+        """Return the largest ρ of a point nearer than a distance whose label is another, and not −1; or −∞."""
+
+    def map_rows(self) -> RowMap:
+        """Find each row's point. This is the last time that the rows of weight 0 are read."""
+
+    def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
+        """Check new rows. Return the point nearest to each, in a tie the densest; and its distance."""
+
+
+class NeighbourLists(NamedTuple):
+    """As in `Neighbourhoods`, for all points. Where a length is ∞, the neighbour is the point itself."""
+
+    lengths: Array
+    points: Array
+
+
+class LocalSpace(Space, Protocol):
+    """A space on one device. Its points are numbered from 0, so methods may index its columns freely."""
+
+    size: int
+    by_row: Array
+    """The points in the order of their rows."""
+
+    def neighbours(self, k: int) -> NeighbourLists:
+        """Return every point's k nearest, or all others if they are fewer."""
+
+    def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> "LocalPeaks":
+        """As in any space, but sooner if neighbours are `known`."""
+
+    def lengths_to(self, others: Array) -> Array:
+        """Return the length from each point to its entries of `others`, whose last axis is a column."""
+
+    def nearest_marked(self, points: Array, marked: Array) -> Array:
+        """Return the marked point nearest to each given one; in a tie, that of the lower row."""
+
+    def nearest_lower(self, keys: Array, longest: float) -> tuple[Array, Array, Array]:
+        """Return the points that have one of a lower key within a length; the nearest's key; and that length."""
+
+    def merged(self, stand_in: Array) -> "LocalSpace":
+        """Merge the points that share a stand-in, as if their rows were identical."""
+
+
+class LocalPeaks(Peaks, Protocol):
+    @property
+    def space(self) -> LocalSpace: ...
+
+    order: Array
+    """The points of each cloud in turn, densest first."""
+    rank: Array
+    """Each point's place in that order."""
+
+    def map_rows(self, earlier: RowMap | None = None) -> RowMap:
+        """An `earlier` map of the same rows, to points since merged, spares reading them again."""
