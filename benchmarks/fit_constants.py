@@ -33,7 +33,13 @@ SETS = (
         plain.large: 50,
         plain.large_arcs: 40,
     }
-    | {plain.subspaces: 300, plain.lines_by_rounding: 240, plain.giant_and_dwarfs: 200, plain.pixels: 300}
+    | {
+        plain.subspaces: 300,
+        plain.lines_by_rounding: 240,
+        plain.giant_and_dwarfs: 350,
+        plain.elongated: 500,
+        plain.pixels: 300,
+    }
     | {hard.bridged: 100, hard.enclosed: 200, hard.crowded_mixture: 250, hard.embedding: 400}
 )
 NOT_FOR_PEAKS = {

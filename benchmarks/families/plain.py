@@ -29,6 +29,13 @@ def separate(rng):
     return labelled(_apart(rng, _sizes(rng, 25), _columns(rng)))
 
 
+def elongated(rng):
+    """All clusters are long in one direction, as columns in different units leave them."""
+    d = rng.choice([2, 2, 2, 3, 4, 8])
+    X, y = labelled(_apart(rng, _sizes(rng, 40, 2000), d, kinds=[parts.gaussian, *parts.COMPACT]))
+    return X * np.append(log_uniform(rng, 1.5, 4), np.ones(d - 1)), y
+
+
 def single(rng):
     kind = rng.choice([*parts.COMPACT, parts.heavy_tailed, parts.long_tailed])
     X = kind(rng, whole(rng, 12, 25_000), _columns(rng))
@@ -240,6 +247,7 @@ def stripes(rng):
 
 COMPACT = (
     separate,
+    elongated,
     single,
     single_even,
     single_grid,
