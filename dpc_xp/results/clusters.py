@@ -61,9 +61,8 @@ class Clusters:
         from "low" upward to "high", and may pass the end of the period.
         """
         columns = summarise(self.graph._peaks, self._clusters)
-        return {"center": self.centers, "size": self.sizes} | {
-            name: self._per_cluster(x) for name, x in columns.items()
-        }
+        columns = {name: self._per_cluster(column) for name, column in columns.items()}
+        return {"center": self.centers, "size": self.sizes} | columns
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._clusters.n_clusters:,} clusters>"
@@ -128,11 +127,9 @@ class PeakClusters(Clusters):
 
     def _noise(self, kind: str) -> Array:
         peaks = self.graph._peaks
-        return (
-            noise.halo(peaks, self._whole, self._border_density)
-            if kind == "halo"
-            else noise.outliers(peaks, self._cut)
-        )
+        if kind == "halo":
+            return noise.halo(peaks, self._whole, self._border_density)
+        return noise.outliers(peaks, self._cut)
 
     def _without_noise(self, kind: str) -> Self:
         clusters = self._without(self._noise(kind))

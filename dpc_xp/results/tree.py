@@ -59,9 +59,8 @@ class MergeTree:
 
     def linkage(self) -> HostArray:
         """Return the merges as SciPy's linkage matrix, whose leaves are the basins."""
-        return Dendrogram.along(
-            self._hierarchy.necks.a, self._hierarchy.necks.b, self._hierarchy.height
-        ).linkage()
+        tree = self._hierarchy
+        return Dendrogram.along(tree.necks.a, tree.necks.b, tree.height).linkage()
 
     @on_own_device
     def cut(
@@ -85,13 +84,11 @@ class MergeTree:
         check_exclusive(max_gap=max_gap, height=height)
         check_enough_points(n_clusters, self._space.size)
         count = None if n_clusters is None else int(n_clusters)
-        if max_gap is not None:
-            return self._clusters(
-                self._land, cut_by_gap(self._land, float(max_gap), count, self._min_rows), count
-            )
-        return self._clusters(
-            *cut_tree(self._hierarchy, self._land, count, 1 if height is None else height), count
-        )
+        if max_gap is None:
+            land, clusters = cut_tree(self._hierarchy, self._land, count, 1 if height is None else height)
+        else:
+            land, clusters = self._land, cut_by_gap(self._land, float(max_gap), count, self._min_rows)
+        return self._clusters(land, clusters, count)
 
     def __repr__(self) -> str:
         return f"<MergeTree: {self._hierarchy.tops.shape[0]:,} basins, best levels {self.levels[:3]}>"
@@ -138,9 +135,8 @@ class TreeClusters(Clusters):
     def _without_noise(self) -> Self:
         land, levels = self._land, self._noise_levels
         clusters = self._without(land.level < levels)
-        clusters._clusters = by_falling_size(
-            land, clusters._clusters.label, clusters._clusters.centers, min_size=1
-        )
+        left = clusters._clusters
+        clusters._clusters = by_falling_size(land, left.label, left.centers, min_size=1)
         room = land.radius * namespace(levels).exp(land.level - levels)
         clusters._reach = minimum(land.space.metric.distance(room), self._reach)
         return clusters

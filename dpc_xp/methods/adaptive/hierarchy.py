@@ -82,14 +82,8 @@ class Hierarchy:
         """Mark the merges to undo for so many clusters."""
         weight = self.land.space.weight
         share = self.on_lesser_side(weight) / float(namespace(weight).sum(weight))
-        return likeliest(
-            self.evidence,
-            share,
-            share * weight.shape[0],
-            count,
-            constants.CRUMB_MASS,
-            constants.CRUMB_EVIDENCE,
-        )
+        limits = constants.CRUMB_MASS, constants.CRUMB_EVIDENCE
+        return likeliest(self.evidence, share, share * weight.shape[0], count, *limits)
 
     def labels(self, undone: HostArray) -> Array:
         """Number each point's cluster from 0, when all merges but the marked ones are made."""

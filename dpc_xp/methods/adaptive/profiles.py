@@ -61,11 +61,4 @@ def _profile(squares: HostArray, weight: HostArray, sides: HostArray) -> tuple[f
 
     (sureness, depth), (narrow, _) = dip(0.15), dip(0.06)
     mingling = (sides @ (weight * ((along > border) != sides[1])) / mass).mean()
-    return (
-        1,
-        np.arcsinh(1 / spread.sum() - 1),
-        np.arcsinh(2 * sureness),
-        np.arcsinh(2 * depth),
-        np.arcsinh(2 * narrow),
-        mingling**0.5,
-    )
+    return 1, *np.arcsinh([1 / spread.sum() - 1, 2 * sureness, 2 * depth, 2 * narrow]), mingling**0.5

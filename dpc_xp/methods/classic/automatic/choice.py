@@ -48,11 +48,9 @@ class Shortlist:
             are_copies[cloud] = piles.are_many(
                 points[own], points[own].sum() + shortlist.totals.spots[own].sum()
             )
-        return (
-            shortlist
-            if (are_copies == (near.length > 0)).all()
-            else with_copies_below(near.length * are_copies)
-        )
+        if (are_copies == (near.length > 0)).all():
+            return shortlist
+        return with_copies_below(near.length * are_copies)
 
     def contenders(self) -> Contenders:
         return contenders_among(self.heads, self.sample, self.scales, self.totals, self.probe)
