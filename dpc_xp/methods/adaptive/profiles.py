@@ -28,21 +28,25 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
     squares = np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
     group, top = merges.top(min(count, PROJECTED))
     group, weight = group[to_host(basin[sample])], to_host(land.weight[sample]).astype(np.float64)
+    to_group = (np.arange(len(top.kept) + 1)[:, None] == group[: len(squares)]).astype(np.float64) @ squares
     for at, (kept, gone) in enumerate(zip(top.kept, top.gone, strict=True), count - len(top.kept)):
-        signs[:, at] = _profile(squares, weight, np.stack([group == kept, group == gone]))
-        group[group == gone] = kept
+        members = np.flatnonzero((group == kept) | (group == gone))
+        sides = group[members] == [[kept], [gone]]
+        signs[:, at] = _profile(to_group[[kept, gone]][:, members], weight[members], sides, members < ANCHORS)
+        group[members], to_group[kept] = kept, to_group[kept] + to_group[gone]
     return dict(zip(NAMES, signs, strict=True))
 
 
-def _profile(squares: HostArray, weight: HostArray, sides: HostArray) -> tuple[float, ...]:
-    """`squares` are the squared lengths from the anchors to the sample, whose points `sides` marks."""
-    anchors, members = sides[:, : len(squares)], sides.any(axis=0)
-    if anchors.sum(axis=1).min() < 2:
+def _profile(
+    squares: HostArray, weight: HostArray, sides: HostArray, is_anchor: HostArray
+) -> tuple[float, ...]:
+    """`squares` adds up the squared lengths from each point to the anchors of either side."""
+    anchors = sides & is_anchor
+    count = anchors.sum(axis=1, keepdims=True)
+    if count.min() < 2:
         return (0,) * len(NAMES)
     # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
-    others = anchors.sum(axis=1, keepdims=True) - (sides & (np.arange(len(weight)) < len(squares)))
-    to_sides = anchors @ squares / others
-    along, weight, sides = (to_sides[0] - to_sides[1])[members], weight[members], sides[:, members]
+    along = np.subtract(*squares / (count - anchors))
     mass = sides @ weight
     first, second = sides @ (weight * along) / mass
     if second - first <= 1e-6 * np.ptp(along):
