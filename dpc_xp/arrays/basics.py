@@ -75,6 +75,10 @@ def indices_of(mask: Array) -> Array:
 
 def take(x: Array, indices: Array, axis: int = -1) -> Array:
     """`xp.take` for indices of any shape."""
+    if isinstance(x, np.ndarray) and x.strides == (
+        0,
+    ):  # NumPy's `take` would fill out a broadcast value each time.
+        return x[indices]
     xp, axis = namespace(x), axis % x.ndim
     taken = xp.take(x, flat(indices), axis=axis)
     return xp.reshape(taken, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
