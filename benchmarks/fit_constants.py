@@ -108,10 +108,7 @@ def is_plain(example):
 
 
 def fit_border(examples):
-    """Average a few fits to the sets with clusters, then shift the constant to where their mean score is best.
-
-    Single fits agree on the families that they know, but differ on others.
-    """
+    """Average a few fits. Single ones agree on the families that they know, but differ on others."""
     rules = [fit_border_once(examples, seed) for seed in range(BORDER_FITS)]
     weights = {
         name: np.concatenate(
@@ -122,9 +119,7 @@ def fit_border(examples):
         )
         for name in rules[0].weights
     }
-    rule = Rule(weights, np.concatenate([rule.votes for rule in rules]) / BORDER_FITS)
-    rule.weights["constant"][0] += best_shift(examples, rule)
-    return rule
+    return Rule(weights, np.concatenate([rule.votes for rule in rules]) / BORDER_FITS)
 
 
 def fit_border_once(examples, seed):
@@ -197,7 +192,10 @@ def fit_crumbs(examples, border):
 def fit(merges, peaks):
     constants = {}
     for method, examples in ("MERGE", merges), ("PEAK", peaks):
-        border = constants[f"{method}_BORDER"] = fit_border([e for e in examples if e.n_clusters > 1])
+        clustered = [example for example in examples if example.n_clusters > 1]
+        border = constants[f"{method}_BORDER"] = fit_border(clustered)
+        if method == "MERGE":  # Centres keep even odds, as their usual fault is to split a long cluster.
+            border.weights["constant"][0] += best_shift(clustered, border)
         constants[f"{method}_STRUCTURE"] = fit_structure(examples, border, FALSE_ALARMS[method])
     crumbs = fit_crumbs([e for e in merges if e.n_clusters > 1], constants["MERGE_BORDER"])
     return constants | dict(zip(("CRUMB_MASS", "CRUMB_EVIDENCE"), crumbs, strict=True))

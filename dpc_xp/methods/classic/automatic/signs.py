@@ -46,6 +46,7 @@ def contenders_among(
     isolation = branch.link - (branch.path + branch.squares) / 2
     # A branch that is plainly apart need not bear comparison with the others.
     comparable = 1 / (1 + (np.maximum(isolation * sharpness, 0) / 4) ** 6)
+    drop = excess(score[np.maximum(place - 1, first)] - score)
     sureness, depth = np.zeros((2, 2, len(found)))
     if (probed := np.flatnonzero(rank <= PROBED)).size:
         sureness[:, probed], depth[:, probed] = deepest(probe(found[probed], scales))
@@ -78,6 +79,8 @@ def contenders_among(
         "rank": np.log(rank),
         "fair_share": np.minimum(np.log(share * (rank + 1)), 0) * comparable,
         "below_highest": excess(score[first] - score) * comparable,
+        "below_previous": drop * comparable,
+        "largest_drop_before": _running_maximum(drop, head.cloud) * comparable,
         "above_next": excess(score - score[np.minimum(place + 1, after - 1)]),
         "above_later": excess(score - score[np.minimum(place + rank, after - 1)]),
         "below_most_isolated": excess(largest_in_cloud(isolation, head.cloud) - isolation) * comparable,
@@ -92,3 +95,8 @@ def contenders_among(
         "marked_valleys": np.log1p(np.bincount(head.cloud, sureness.max(axis=0) > 2)[head.cloud]),
     }
     return Contenders(found, Signs(values, head.cloud), branches.leader)
+
+
+def _running_maximum(values: HostArray, cloud: HostArray) -> HostArray:
+    """Start afresh in each cloud. Complex numbers are ordered by their real parts first."""
+    return np.maximum.accumulate(cloud + 1j * values).imag
