@@ -54,7 +54,7 @@ def _rows_by_cluster(node, y, n_nodes):
     return csr_matrix((np.ones(len(y)), (node, y + 1)), (n_nodes, y.max() + 2))
 
 
-def examples_of(family, seed, with_peaks):
+def examples_of(family, seed, with_merges, with_peaks):
     """Return one set's example for the merge tree, and for the decision graph. Either may be None."""
     X, y = draw(family, seed)
     space = space_for(X, SearchOptions(engine="compiled", n_threads=1))
@@ -62,7 +62,8 @@ def examples_of(family, seed, with_peaks):
     k = round(default_neighbors(space.size) * 2 ** rng.uniform(-1.2, 1.5)) if rng.random() < 0.12 else None
     density = rng.choice(["auto", "auto", "auto", "auto", "knn", "cutoff" if len(X) < 10_000 else "auto"])
     name = family.__name__
-    return _merges(name, space, y, k), _peaks(name, space, y, density) if with_peaks else None
+    merges = _merges(name, space, y, k) if with_merges else None
+    return merges, _peaks(name, space, y, density) if with_peaks else None
 
 
 def _merges(name, space, y, n_neighbors):

@@ -41,6 +41,7 @@ SETS = (
         plain.pixels: 300,
     }
     | {hard.bridged: 100, hard.enclosed: 200, hard.crowded_mixture: 250, hard.embedding: 400}
+    | {plain.ridges: 500}
 )
 NOT_FOR_PEAKS = {
     *plain.CURVED,
@@ -52,6 +53,8 @@ NOT_FOR_PEAKS = {
     hard.winding,
 }
 """No choice of centres comes near these."""
+ONLY_FOR_PEAKS = {plain.ridges}
+"""The merges have curves enough."""
 FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025}
 """The share of the sets without clusters that may be split, in few dimensions and in many."""
 BORDER_FITS, BORDER_VOTES, BORDER_RIDGE = 3, 12, 3
@@ -223,7 +226,9 @@ def source(constants):
 def generate(sets, n_jobs=-1):
     """Return the examples of merge trees, and those of decision graphs."""
     pairs = Parallel(n_jobs, verbose=1)(
-        delayed(examples_of)(family, FIRST_SEED + seed, family not in NOT_FOR_PEAKS)
+        delayed(examples_of)(
+            family, FIRST_SEED + seed, family not in ONLY_FOR_PEAKS, family not in NOT_FOR_PEAKS
+        )
         for family, count in sets.items()
         for seed in range(count)
     )

@@ -51,6 +51,19 @@ def single_even(rng):
     return labelled([parts.scattered_centres(rng, whole(rng, 16, 1000), max(2, _columns(rng)), 1)])
 
 
+def ridges(rng):
+    """Long, bent clusters with broad tops, which chance gives two peaks; often in a background."""
+    k, clusters = whole(rng, 2, 7), []
+    for centre, size in zip(
+        parts.scattered_centres(rng, k, 2, rng.uniform(9, 14)), whole(rng, 100, 1200, k), strict=True
+    ):
+        along = rng.uniform(-1, 1, size) * rng.uniform(0, 3.5)
+        spine = np.column_stack([along, rng.uniform(0, 0.15) * along**2])
+        clusters.append(centre + parts.turned(rng, rng.normal(spine, rng.uniform(0.4, 1))))
+    X, y = labelled(clusters)
+    return parts.with_background(rng, X, y, log_uniform(rng, 0.02, 0.4)) if rng.random() < 0.6 else (X, y)
+
+
 def dozen_rows(rng):
     return labelled(_apart(rng, rng.integers(4, 14, rng.integers(2, 6)), _columns(rng), gap=(3, 50)))
 
