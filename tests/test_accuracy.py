@@ -81,7 +81,9 @@ def test_mean_scores_on_hard_families(family, automatic, told):
 
 
 def test_the_fitting_command_writes_the_constants_that_are_used():
-    merges, peaks = fit_constants.generate({plain.separate: 6, plain.single: 16}, n_jobs=1)
+    merges, peaks = fit_constants.generate(
+        {plain.separate: 6, plain.single: 16, plain.subspaces: 20}, n_jobs=1
+    )
     written = {"__package__": "dpc_xp.methods"}
     exec(fit_constants.source(fit_constants.fit(merges, peaks)), written)
 

@@ -100,7 +100,7 @@ def test_a_bad_row_is_named_on_every_backend(backend):
         ({"n_clusters": 2, "centers": [0]}, "conflict"),
         (
             {"min_rho": 1e9},
-            r"min_rho=1000000000.0: rho, the gaussian density, runs from \S+ to \S+, delta from",
+            r"min_rho=1000000000.0: rho, the given density, runs from \S+ to \S+, delta from",
         ),
         ({"min_delta": -1}, "negative"),
         ({"min_cluster_size": 0}, "min_cluster_size=0"),

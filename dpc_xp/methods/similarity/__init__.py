@@ -29,12 +29,17 @@ def similarity_density_peaks(
     return peaks, partition(space, label, centers)
 
 
-def spread_labels(near: Nearest, variant: Formulas, rho: Array, centers: Array) -> Array:
+def spread_labels(
+    near: Nearest, variant: Formulas, rho: Array, centers: Array, silent: Array = None
+) -> Array:
+    """Points marked as `silent` pass no label on."""
     if centers.shape[0] == 1:
         return full(rho.shape, 0, centers)
     lists, accepted = variant.lists(near, rho)  # Whom each point may pass its label to.
+    accepted = accepted if silent is None else accepted & ~silent
     label = grow_cores(centers, lists, accepted)  # First along the entries that are sure,
-    label = spread_by_votes(label, variant.votes(near, rho, lists, label))  # then the most confident first,
+    votes = variant.votes(near, rho, lists, label)
+    label = spread_by_votes(label, votes if silent is None else votes.without(silent))  # then by votes,
     return label_leftovers(near.space, label)  # and at last by nearness.
 
 
@@ -46,11 +51,11 @@ def _around_automatic_centers(
     density = choose_density(space, DensityOptions("knn", n_neighbors=max(n_neighbors, 16)))
     classic = space.nearest_denser(knn_density(space, density.n_neighbors))
     centers = by_gamma(peaks, among=space.numbered(automatic_centers(classic, density)) >= 0)
-    # The lists of a cluster too small to fill one reach into others, which its label would flood.
+    # The lists of a cluster too small to fill one reach into others, and would carry labels there.
     by_parent = assign(classic, centers)
     is_large = count_by(by_parent, centers.shape[0]) > near.distances.shape[0]
     large = cast(indices_of(is_large), by_parent.dtype)
     if large.shape[0] < 2:
         return centers, by_parent
-    spread = large[spread_labels(near, variant, peaks.rho, centers[large])]
+    spread = large[spread_labels(near, variant, peaks.rho, centers[large], silent=~is_large[by_parent])]
     return centers, namespace(spread).where(is_large[by_parent], spread, by_parent)

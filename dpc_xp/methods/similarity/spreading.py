@@ -38,6 +38,10 @@ class Votes:
     target: Array
     value: Array
 
+    def without(self, sources: Array) -> "Votes":
+        kept = indices_of(~sources[self.source])
+        return Votes(self.source[kept], self.target[kept], self.value[kept])
+
 
 def grow_cores(centers: Array, lists: Array, accepted: Array) -> Array:
     """Label the centres' lists, and then whatever labelled points list and is `accepted`; the rest −1.
