@@ -42,7 +42,10 @@ class Hierarchy:
     min_rows: int = 1
 
     def signs(self) -> Signs:
-        return signs_of(self.land, self.basin, self.tops, self.basins, self.merges, self.necks)
+        # Beside the heights that put merges across a gap last, every other would look too low to be a border.
+        height = self.merges.height - LAST * (self.merges.height > LAST / 2)
+        merges = self.merges._replace(height=np.maximum.accumulate(height))
+        return signs_of(self.land, self.basin, self.tops, self.basins, merges, self.necks)
 
     def judged(self) -> "Hierarchy":
         """Weigh the signs of the merges. Those across a gap are certain, and low ones are not looked at."""
