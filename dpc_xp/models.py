@@ -47,11 +47,8 @@ class Model:
 
     def _keep(self, X: Any, clusters: Clusters) -> None:
         graph, rows, precomputed = clusters.graph, clusters._space.X.shape, self.metric == "precomputed"
-        self.clusters_, self.engine_, self.n_features_in_ = (
-            clusters,
-            graph.engine,
-            rows[0 if precomputed else 1],
-        )
+        self.clusters_, self.engine_ = clusters, graph.engine
+        self.n_features_in_ = rows[0 if precomputed else 1]
         self.center_indices_, self.n_clusters_ = clusters.centers, clusters.centers.shape[0]
         self.cluster_centers_ = None if precomputed else graph.coordinates(clusters.centers)
         self.rho_, self.delta_, self.labels_ = graph.rho, graph.delta, clusters.labels

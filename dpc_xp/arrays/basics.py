@@ -75,9 +75,8 @@ def indices_of(mask: Array) -> Array:
 
 def take(x: Array, indices: Array, axis: int = -1) -> Array:
     """`xp.take` for indices of any shape."""
-    if isinstance(x, np.ndarray) and x.strides == (
-        0,
-    ):  # NumPy's `take` would fill out a broadcast value each time.
+    # NumPy's `take` would fill out a broadcast value each time.
+    if isinstance(x, np.ndarray) and x.strides == (0,):
         return x[indices]
     xp, axis = namespace(x), axis % x.ndim
     taken = xp.take(x, flat(indices), axis=axis)

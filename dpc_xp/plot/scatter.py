@@ -115,13 +115,11 @@ class _Projection:
         )
         if self.d > 3:
             points = graph.points
-            sample = to_host(graph.coordinates(points[:: points.shape[0] // 5000 + 1], measured=True)).astype(
-                np.float64
-            )
+            some = points[:: points.shape[0] // 5000 + 1]
+            sample = to_host(graph.coordinates(some, measured=True)).astype(np.float64)
             self.mean = sample.mean(axis=0)
-            self.onto = np.linalg.eigh((sample - self.mean).T @ (sample - self.mean))[1][:, ::-1][
-                :, :dimensions
-            ].copy()
+            centred = sample - self.mean
+            self.onto = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :dimensions].copy()
             self.titles = [f"principal axis {at + 1}" for at in range(dimensions)]
         self.titles = self.titles[:dimensions]
 
