@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .arrays.devices import to_device
 from .config import show_config
 from .results.clusters import Clusters, PeakClusters
+from .results.gaps import GapClusters, gap_clusters
 from .results.graph import DecisionGraph, decision_graph
-from .results.peaks import PeakGraph
+from .results.peaks import PeakGraph, PointSet
 from .results.sweep import DcSweep, dc_sweep
 from .results.tree import MergeTree, TreeClusters
 
@@ -21,13 +22,16 @@ __all__ = [
     "DcSweep",
     "DecisionGraph",
     "DensityPeaks",
+    "GapClusters",
     "MergeTree",
     "PeakClusters",
     "PeakGraph",
+    "PointSet",
     "SimilarityDensityPeaks",
     "TreeClusters",
     "dc_sweep",
     "decision_graph",
+    "gap_clusters",
     "show_config",
     "to_device",
 ]

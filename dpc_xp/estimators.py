@@ -48,6 +48,8 @@ class DensityPeaks(PeaksEstimator, ClassicModel):
     ----------
     n_clusters, min_rho, min_delta, min_cluster_size
         How centres are chosen: see `DecisionGraph.cut`. With none of the first three, automatically.
+    assign : {"parent", "nearest"}, default="parent"
+        Whose label every other point takes: see `DecisionGraph.cut`.
     noise : {None, "halo", "outliers"}, default=None
         Which points get label −1. "outliers" needs both `min_rho` and `min_delta`.
     density, dc, neighbor_fraction, n_neighbors, metric, period, engine, working_memory, n_threads, progress
@@ -82,8 +84,10 @@ class AdaptiveDensityPeaks(PeaksEstimator, AdaptiveModel):
     n_clusters : int, optional
         Exactly this many. By default the number is found.
     max_gap : float, optional
-        A distance, in the units of `X`, that no link may exceed. Given alone it replaces the automatic
-        level: the clusters are the groups that gaps of more than that separate.
+        A distance, in the units of `X`, that no link may exceed. Without `n_clusters`, the fit is
+        `gap_clusters`, and ρ, δ, the centres and the tree are computed only when they are read.
+    min_samples : int, default=1
+        With `max_gap`, as in `gap_clusters`.
     min_cluster_size : int, default=1
         Groups of fewer rows join a neighbour. Those that `max_gap` cuts off are labelled −1.
     n_neighbors : int, optional

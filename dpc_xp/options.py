@@ -13,6 +13,7 @@ from .geometry.metrics import KINDS
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
 MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"]
 EngineName = Literal["auto", "portable", "compiled"]
+Assignment = Literal["parent", "nearest"]
 Period = float | Sequence[float | None] | None
 
 
@@ -101,26 +102,40 @@ class DensityOptions:
 class CutOptions:
     n_clusters: int | None = None
     min_rho: float | None = None
-    min_delta: float | None = None
+    min_delta: Any = None
+    """A number, or one for each row."""
     min_cluster_size: int = 1
     centers: Any = None
+    assign: Assignment = "parent"
 
     def __post_init__(self) -> None:
         check_count("n_clusters", self.n_clusters, optional=True)
         check_number("min_rho", self.min_rho)
-        check_number("min_delta", self.min_delta)
+        check_choice("assign", self.assign, get_args(Assignment))
         check_count("min_cluster_size", self.min_cluster_size)
         check_exclusive(n_clusters=self.n_clusters, min_rho=self.min_rho)
         check_exclusive(n_clusters=self.n_clusters, min_delta=self.min_delta)
         threshold = {"a threshold": self.min_rho if self.min_delta is None else self.min_delta}
         check_exclusive(centers=self.centers, n_clusters=self.n_clusters, **threshold)
-        if self.min_delta is not None and self.min_delta < 0:
-            raise ValueError(f"min_delta={self.min_delta} is negative; give a distance, 0 or more.")
+        if not self.varies_by_row:
+            check_number("min_delta", self.min_delta)
+            if self.min_delta is not None and self.min_delta < 0:
+                raise ValueError(f"min_delta={self.min_delta} is negative; give a distance, 0 or more.")
+
+    @property
+    def varies_by_row(self) -> bool:
+        return isinstance(self.min_delta, list | tuple) or getattr(self.min_delta, "ndim", 0) > 0
 
 
-def check_enough_points(n_clusters: int | None, n_points: int) -> None:
-    if n_clusters is not None and n_clusters > n_points:
-        raise ValueError(
-            f"n_clusters={n_clusters} is more than the distinct points of positive weight "
-            f"(n_samples={n_points}); ask for at most {n_points}."
-        )
+@dataclass(frozen=True)
+class GapOptions:
+    max_gap: float
+    min_samples: int = 1
+    min_cluster_size: int = 1
+
+    def __post_init__(self) -> None:
+        if self.max_gap is None:
+            raise TypeError("max_gap=None is not a number; give the length of the longest step in a group.")
+        check_number("max_gap", self.max_gap, above=0)
+        check_count("min_samples", self.min_samples)
+        check_count("min_cluster_size", self.min_cluster_size)

@@ -19,6 +19,7 @@ static unsigned long long offered[32], exchanged[32];
 static int arrived;
 
 inline float __int_as_float(int bits) { float x; std::memcpy(&x, &bits, 4); return x; }
+inline int atomicMin(int* at, int x) { int was = *at; if (x < was) *at = x; return was; }
 
 template <class T> void meet(T x) {
     std::memcpy(&offered[threadIdx.x % 32], &x, sizeof x);

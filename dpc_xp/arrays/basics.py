@@ -1,5 +1,6 @@
 """Short forms of Array API calls that keep new arrays on the device of an existing one."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -105,6 +106,17 @@ def fold(combine: Callable[[Array, Array], Array], x: Array) -> Array:
     for term in [x[row, ...] for row in range(1, x.shape[0])] + leftovers:
         total = combine(total, term)
     return total
+
+
+def computed(x: Array) -> Array:
+    """Return the values of a Dask array, in the library of its chunks; or any other array as it is."""
+    return x.compute() if compat.is_dask_array(x) else x
+
+
+def lowest(like: Array) -> float:
+    """Return the value that no other of its type is below."""
+    xp = namespace(like)
+    return -math.inf if xp.isdtype(like.dtype, "real floating") else xp.iinfo(like.dtype).min
 
 
 def to_host(x: Array) -> HostArray:

@@ -166,11 +166,16 @@ class Origin:
     """The library, device and batch shape that results go back to."""
 
     like: Array
-    batched: bool
+    shape: tuple[int, ...]
+    """That of one value a row."""
 
     @classmethod
-    def of(cls, X: Array, batched: bool) -> "Origin":
-        return cls(full(1, 0, X), batched)
+    def of(cls, X: Array, shape: tuple[int, ...]) -> "Origin":
+        return cls(full(1, 0, X), shape)
+
+    @property
+    def batched(self) -> bool:
+        return len(self.shape) == 2
 
     def check_holds(self, X: Array, caller: str) -> None:
         if namespace(X) is not namespace(self.like) or compat.device(X) != compat.device(self.like):

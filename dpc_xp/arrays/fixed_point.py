@@ -1,8 +1,12 @@
 """Sums in fixed point. Integers add up alike in any order, so equal densities stay equal."""
 
+from collections.abc import Callable
+from operator import getitem
+from typing import Literal
+
 import numpy as np
 
-from .basics import Array, HostArray, cast, full, namespace, widest
+from .basics import Array, HostArray, asarray, cast, full, indices_of, lowest, namespace, widest
 from .primitives import scatter
 
 
@@ -13,14 +17,36 @@ def unit_for(total: HostArray, like: Array) -> HostArray:
     return np.ldexp(1.0, np.minimum(bits - 2 - np.frexp(total.astype(np.float64) * np.sqrt(2))[1], 1000))
 
 
-def exact_totals(values: Array, group: Array, size: int) -> Array:
-    """Add up values by group. Each group has its own unit, so a value alone in one is kept."""
+def by_group(how: Literal["add", "max"], values: Array, group: Array, size: int) -> Array:
+    """Combine values by group, to the same bits on every run. For "max", the `lowest` may be of any group."""
+    if how == "max":
+        counted = indices_of(values > lowest(values))
+        if counted.shape[0] < values.shape[0]:
+            values, group = values[counted], group[counted]
+        return scatter("max", full(size, lowest(values), values), group, values)
+    if namespace(values).isdtype(values.dtype, "integral"):
+        return scatter("add", full(size, 0, values), group, values)
+    return repeatable_totals(values, group, size)
+
+
+def exact_totals(
+    values: Array,
+    group: Array,
+    size: int,
+    combine: Callable[..., Array] = by_group,
+    look_up: Callable[[Array, Array], Array] = getitem,
+) -> Array:
+    """Add up values by group, to the same bits in any order. Arrays that are in parts bring the last two steps.
+
+    Each group has its own unit, so a value alone in one is kept.
+    """
     xp, integer = namespace(values), widest("int", values)
-    counts = scatter("add", full(size, 1, values, integer), group, full(group.shape, 1, values, integer))
-    largest = scatter("max", full(size, xp.finfo(values.dtype).smallest_normal, values), group, abs(values))
+    counts = combine("add", xp.ones_like(group, dtype=integer), group, size) + 1
+    tiny = asarray(xp.finfo(values.dtype).smallest_normal, values)
+    largest = xp.maximum(combine("max", abs(values), group, size), tiny)
     exponent = xp.ceil(xp.log2(largest)) + xp.ceil(xp.log2(cast(counts, values.dtype)))
     ceiling, unit = 2.0**exponent, 2.0 ** (xp.iinfo(integer).bits - 2)
-    totals = scatter("add", full(size, 0, values, integer), group, xp.round(values / ceiling[group] * unit))
+    totals = combine("add", cast(xp.round(values / look_up(ceiling, group) * unit), integer), group, size)
     return cast(totals, values.dtype) / unit * ceiling
 
 

@@ -1,5 +1,7 @@
 """Forests stored as arrays of links, walked by pointer doubling: log n array steps, however deep they are."""
 
+import threading
+
 import numpy as np
 
 from .basics import Array, HostArray, arange, indices_of, namespace
@@ -41,9 +43,31 @@ def subtree_totals(parent: HostArray, values: HostArray, combine: np.ufunc = np.
 
 def join_components(label: Array, a: Array, b: Array) -> Array:
     """Merge the labels at the ends of each edge into the lowest one connected. Labels are below `len(label)`."""
-    xp, link = namespace(label), arange(label.shape[0], label)
-    while (apart := indices_of(a != b)).shape[0]:
-        a, b = a[apart], b[apart]
-        link = follow(scatter("min", link, xp.maximum(a, b), xp.minimum(a, b)))
-        a, b = link[a], link[b]
-    return link[label]
+    groups = DisjointSets(arange(label.shape[0], label))
+    groups.unite(a, b)
+    return follow(groups.link)[label]
+
+
+class DisjointSets:
+    """Sets that several threads unite. Each member links to a lower one, and the lowest, its root, to itself."""
+
+    def __init__(self, link: Array) -> None:
+        self.link, self._lock = link, threading.Lock()
+
+    def unite(self, a: Array, b: Array) -> None:
+        """Join the sets at the two ends of each edge. The cost follows the edges, not the members."""
+        xp = namespace(a)
+        with self._lock:
+            a, b = self._roots(a), self._roots(b)
+            while (apart := indices_of(a != b)).shape[0]:
+                a, b = a[apart], b[apart]
+                self.link = scatter("min", self.link, xp.maximum(a, b), xp.minimum(a, b))
+                a, b = self._roots(a), self._roots(b)
+
+    def _roots(self, members: Array) -> Array:
+        """Each step also shortens these members' links, so that a chain among them halves."""
+        xp, above = namespace(members), self.link[members]
+        while bool(xp.any((further := self.link[above]) != above)):
+            self.link = scatter("set", self.link, members, further)
+            above = further
+        return above

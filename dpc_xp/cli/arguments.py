@@ -168,7 +168,7 @@ def model_for(args: argparse.Namespace, instead: dict[str, Any]) -> Any:
 
 def _given_options(args: argparse.Namespace) -> dict[str, Any]:
     names = {option.name for model in METHODS.values() for option in fields(model)}
-    return {name: getattr(args, name) for name in sorted(names) if getattr(args, name) is not None}
+    return {name: getattr(args, name) for name in sorted(names) if getattr(args, name, None) is not None}
 
 
 def _foreign_flags(args: argparse.Namespace, method: str) -> list[str]:

@@ -12,7 +12,7 @@ import numba
 from ..arrays import Array
 from ..geometry import rules
 from ..geometry.elementwise import sqrt
-from . import disk_cache, fused, job, kernel, lanes, lists
+from . import disk_cache, fused, job, kernel, lanes, lists, sets
 from .fused import CompileError, Variant
 from .job import Job
 
@@ -79,5 +79,5 @@ def _compile(variant: Variant) -> Any:
 def _sources() -> str:
     return "".join(
         inspect.getsource(module)
-        for module in (rules, job, kernel, lists, fused, lanes, sys.modules[__name__])
+        for module in (rules, job, kernel, lists, sets, fused, lanes, sys.modules[__name__])
     )

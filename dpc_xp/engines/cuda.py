@@ -40,9 +40,11 @@ def array_types(variant: Variant) -> dict[str, str]:
     real = f"float{variant.bits}"
     values, results = {
         "sum": ("float64", "int64"),
+        "quota": ("float64", "int64"),
         "gaussian": (real, "int64"),
         "largest": ("int32", "int32"),
         "nearest": ("int32", real),
+        "unite": ("int32", "int64"),
     }[variant.reduction]
     return (
         {name: real for name, kind in Job.__annotations__.items() if kind is not int}

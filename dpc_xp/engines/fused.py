@@ -10,7 +10,7 @@ from ..arrays import Array, arange, argsort, asarray, cast, full, lexsort, names
 from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
-from . import kernel, lists
+from . import kernel, lists, sets
 from .job import Job
 from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
@@ -46,13 +46,14 @@ class Variant:
 def bind(variant: Variant) -> dict[str, Any]:
     """Return the constants and functions of the rules and the kernel, by name. The entry point is "sweep"."""
     names: dict[str, Any] = {"BLOCK": BLOCK, "INFINITY": math.inf}
-    for module in rules, lists, kernel:
+    for module in rules, lists, sets, kernel:
         for name, value in vars(module).items():
             if isinstance(value, int) or (
                 isinstance(value, FunctionType) and value.__module__ == module.__name__
             ):
                 names[name] = value
     accumulate = {"gaussian": kernel.add_gaussian, "largest": kernel.keep_largest}
+    sweep = {"nearest": kernel.sweep_nearest, "unite": kernel.sweep_unite}
     return names | {
         "METRIC": variant.metric,
         "PERIODIC": variant.periodic,
@@ -60,9 +61,10 @@ def bind(variant: Variant) -> dict[str, Any]:
         "KEYED": variant.keyed,
         "SINGLE": variant.single,
         "LONG_LISTS": variant.long_lists,
+        "QUOTA": variant.reduction == "quota",
         "take_in": lists.append if variant.long_lists else lists.insert,
         "accumulate": accumulate.get(variant.reduction, kernel.add_value),
-        "sweep": kernel.sweep_nearest if variant.reduction == "nearest" else kernel.sweep_within,
+        "sweep": sweep.get(variant.reduction, kernel.sweep_within),
     }
 
 
@@ -104,7 +106,7 @@ class _FusedSweep:
         empty, dtype = {"nearest": (math.inf, self.bound.dtype), "largest": (-1, xp.int32)}.get(
             candidates.reduction, (0, xp.int64)
         )
-        self.results = full(slots, empty, self.bound, dtype)
+        self.results = full(1 if candidates.sets else slots, empty, self.bound, dtype)
         self.result_keys = full(slots if candidates.keyed else 1, NO_KEY, candidates.keys)
         period = candidates.metric.period
         self.period = self.bound if period is None else asarray(period, self.bound)
@@ -120,10 +122,18 @@ class _FusedSweep:
     def run(self, tiles: Tiles, order: Array) -> None:
         xp, candidates, queries, runs = self.xp, self.candidates, self.queries, self.size // BLOCK
         starts = xp.searchsorted(tiles.queries[order], arange(-(-runs // kernel.TILE_BLOCKS) + 1, order))
-        sizes = runs, candidates.index.axes, candidates.k, queries.start // BLOCK, self.stride
+        sizes = (
+            runs,
+            candidates.index.axes,
+            candidates.k,
+            queries.start // BLOCK,
+            self.stride,
+            candidates.quota,
+        )
         boxes = *candidates.index.interleaved(BLOCK), *candidates.index.interleaved(GROUP)
         keys = candidates.keys, candidates.lowest_keys(BLOCK), candidates.lowest_keys(GROUP)
-        searched = candidates.index.interleaved(1)[0], *boxes, *keys, candidates.values
+        values = candidates.sets.link if candidates.sets else candidates.values
+        searched = candidates.index.interleaved(1)[0], *boxes, *keys, values
         places = queries.index.interleaved(1)[0], *queries.index.interleaved(BLOCK)
         asking = *places, self.bound, queries.own, queries.limit, queries.floor, queries.sharpness
         plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
@@ -132,6 +142,8 @@ class _FusedSweep:
 
     def result(self) -> list[Array]:
         xp, reduction = self.xp, self.candidates.reduction
+        if reduction == "unite":
+            return []
         if reduction == "nearest":
             kept = [self.results, self.result_keys] if self.candidates.keyed else [self.results]
             return [xp.reshape(x, (-1, self.stride))[: self.candidates.k, : self.size] for x in kept]

@@ -19,12 +19,20 @@ LONG_LISTS = False
 """Whether candidates wait behind the lists of the nearest, to be sorted in together."""
 KEYED = False
 """Whether the keys of the nearest are kept besides their lengths."""
+QUOTA = False
+"""Whether a sum stops at the job's quota."""
 
 _supplied: Any = None
 
 load: Callable[[Array, int], Array] = _supplied
 """Give lane i the element at an offset + i."""
 store: Callable[[Array, int, Array], None] = _supplied
+store_where: Callable[[Array, int, Array, Array], None] = _supplied
+"""Store the lanes of a mask, and leave the other elements untouched."""
+gather: Callable[[Array, Array], Array] = _supplied
+"""Give each lane the element that it names."""
+lower: Callable[[Array, int, int], int] = _supplied
+"""Atomically lower one element to a value, unless it is lower. Return what it was."""
 where: Callable[[Array, Array, Array], Array] = _supplied
 to_integer: Callable[[Array], Array] = _supplied
 """Truncate to 64-bit integers."""

@@ -15,6 +15,7 @@ class Job(NamedTuple):
     first_block: int
     stride: int
     """From a query's result to its next one."""
+    quota: int
     period: Array
     points: Array
     lows: Array
@@ -25,6 +26,7 @@ class Job(NamedTuple):
     block_keys: Array
     group_keys: Array
     values: Array
+    """Or the links of the disjoint sets."""
     query_points: Array
     query_lows: Array
     query_highs: Array

@@ -28,6 +28,7 @@ from .intrinsics import (
     LONG_LISTS,
     METRIC,
     PERIODIC,
+    QUOTA,
     ballot,
     count_lanes,
     first_lane,
@@ -42,6 +43,7 @@ from .intrinsics import (
 )
 from .job import Job
 from .lists import last_slot, may_improve, sort_waiting, take_in
+from .sets import roots_of, unite
 
 TILE_BLOCKS = 8
 """Query blocks in a tile. The kernel prunes single blocks faster than the planner could."""
@@ -155,7 +157,62 @@ def sweep_within(job: Job, run: int) -> None:
                 measures = point_measures(job, job.query_points, block, job.points, other, member)
                 counts = (measures <= bound) & admits(job.keys[point], own, limit)
                 result = accumulate(job, result, counts, measures, sharpness, point)
+            if QUOTA:
+                bound = where(result < job.quota, bound, -1.0)
+                reach = lane_max(bound)
     store(job.results, here, result)
+
+
+def outside_of(roots: Array, asking: Array, theirs: Array) -> int:
+    """The candidates, as bits, but for those that are in one set with all the asking queries."""
+    root = lane_at(roots, first_lane(ballot(asking)))
+    return ballot(theirs != (-1 if ballot(asking & (roots != root)) else root))
+
+
+def unite_blocks(
+    job: Job, block: int, other: int, members: int, known: Array, bound: Array, limit: Array
+) -> Array:
+    """Unite the queries with some candidates of block `other`. Returns the queries' roots, once `known`."""
+    roots = known
+    theirs = roots_of(job, other)
+    waiting = members & outside_of(roots, limit > 0, theirs)
+    while waiting:
+        member = first_lane(waiting)
+        waiting = waiting & (waiting - 1)
+        root = lane_at(theirs, member)
+        measures = point_measures(job, job.query_points, block, job.points, other, member)
+        touching = ballot((measures <= bound) & (roots != root) & (job.keys[other * BLOCK + member] < limit))
+        while touching:
+            own_root = lane_at(roots, first_lane(touching))
+            touching = touching & ballot(roots != own_root)
+            unite(job, own_root, root)
+            gone = maximum(own_root, root)
+            root = minimum(own_root, root)
+            roots = where(roots == gone, root, roots)
+            theirs = where(theirs == gone, root, theirs)
+            waiting = waiting & outside_of(roots, limit > 0, theirs)
+    return roots
+
+
+def sweep_unite(job: Job, run: int) -> None:
+    """Unite one block of queries with every candidate within their bounds. Blocks of one set are passed over."""
+    block = job.first_block + run
+    bound = load(job.bound, run * BLOCK)
+    limit = load(job.limit, run * BLOCK)
+    reach = lane_max(bound)
+    top_limit = lane_max(limit)
+    roots = roots_of(job, block)
+    for tile in range(job.starts[run // TILE_BLOCKS], job.starts[run // TILE_BLOCKS + 1]):
+        group = job.groups[tile]
+        blocks = ballot(group_gaps(job, block, group, top_limit) <= reach)
+        while blocks:
+            other = group * BLOCK + first_lane(blocks)
+            blocks = blocks & (blocks - 1)
+            members = outside_of(roots, limit > 0, load(job.values, other * BLOCK))
+            if members:
+                members = members & members_near(job, block, other, reach, top_limit)
+            if members:
+                roots = unite_blocks(job, block, other, members, roots, bound, limit)
 
 
 def tightened(job: Job, here: int, bound: Array) -> Array:

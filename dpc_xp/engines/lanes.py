@@ -114,10 +114,13 @@ def _truncate(builder: Any, x: Any) -> Any:
     return builder.fptosi(x, ir.VectorType(integer, BLOCK) if isinstance(x.type, ir.VectorType) else integer)
 
 
+def _element(context: Any, builder: Any, signature: Any, array: Any, at: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, array).data, [at])
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = signature.args[0]
-    start = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-    return builder.bitcast(start, context.get_value_type(Lanes(array.dtype)).as_pointer())
+    start = _element(context, builder, signature, values[0], values[1])
+    return builder.bitcast(start, context.get_value_type(Lanes(signature.args[0].dtype)).as_pointer())
 
 
 @intrinsic
@@ -134,6 +137,40 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
 
     return types.void(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def store_where(typing: Any, array: Any, offset: Any, mask: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _element(context, builder, signature, values[0], values[1])
+        # A lane outside the mask writes to a spare place, which takes no branch.
+        spare = cgutils.alloca_once(builder, values[3].type.element)
+        for lane in map(ir.IntType(32), range(BLOCK)):
+            at = builder.select(builder.extract_element(values[2], lane), builder.gep(start, [lane]), spare)
+            builder.store(builder.extract_element(values[3], lane), at)
+
+    return types.void(array, types.intp, mask, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def gather(typing: Any, array: Any, places: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for lane in map(ir.IntType(32), range(BLOCK)):
+            at = _element(context, builder, signature, values[0], builder.extract_element(values[1], lane))
+            lanes = builder.insert_element(lanes, builder.load(at), lane)
+        return lanes
+
+    return Lanes(array.dtype)(array, places), emit
+
+
+@intrinsic
+def lower(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = _element(context, builder, signature, values[0], values[1])
+        return builder.atomic_rmw("min", element, values[2], "monotonic")
+
+    return array.dtype(array, types.intp, array.dtype), emit
 
 
 @intrinsic
@@ -168,6 +205,9 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
 INTRINSICS = {
     "load": load,
     "store": store,
+    "store_where": store_where,
+    "gather": gather,
+    "lower": lower,
     "where": where,
     "lane_at": lane_at,
     "count_lanes": _unary(ir.IRBuilder.ctpop),

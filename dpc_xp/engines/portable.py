@@ -42,7 +42,7 @@ class PortableEngine:
 
 
 def start_sweep(candidates: Candidates, queries: Queries, workers: Workers) -> "PairSweep":
-    kind = {"sum": _Sum, "gaussian": _Sum, "largest": _Largest, "nearest": _Nearest}[candidates.reduction]
+    kind = {"largest": _Largest, "nearest": _Nearest, "unite": _Unite}.get(candidates.reduction, _Sum)
     return kind(candidates, queries, _width(candidates), workers.elements)
 
 
@@ -91,7 +91,7 @@ class PairSweep:
         return rules.admits(keys, take(self.queries.own, queries), take(self.queries.limit, queries))
 
     def start(self) -> None:
-        raise NotImplementedError
+        """Make room for the results."""
 
     def reduce(self, pairs: Pairs) -> None:
         raise NotImplementedError
@@ -138,6 +138,17 @@ class _Largest(PairSweep):
 
     def result(self) -> list[Array]:
         return [self.largest]
+
+
+class _Unite(PairSweep):
+    def reduce(self, pairs: Pairs) -> None:
+        assert self.candidates.sets is not None
+        own, theirs = self.queries.limit[pairs.queries], self.candidates.keys[pairs.candidates]
+        admitted = indices_of(theirs < own)
+        self.candidates.sets.unite(own[admitted], theirs[admitted])
+
+    def result(self) -> list[Array]:
+        return []
 
 
 class _Nearest(PairSweep):

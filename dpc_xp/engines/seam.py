@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from ..arrays import Array, coarsen
+from ..arrays.forest import DisjointSets
 from ..arrays.workers import Workers
 from ..geometry.index import BLOCK, Index
 from ..geometry.metrics import Metric
@@ -15,12 +16,14 @@ from ..geometry.metrics import Metric
 NO_KEY = 2**31 - 1
 """The key of padding and of a neighbour that was not found. No limit admits it."""
 
-Reduction = Literal["sum", "gaussian", "largest", "nearest"]
+Reduction = Literal["sum", "quota", "gaussian", "largest", "nearest", "unite"]
 """
 sum       the integer sum of the candidates' values
-gaussian  likewise, of each value times the Gaussian kernel
+quota     likewise, but it may stop once it has reached the `quota`
+gaussian  a sum of each value times the Gaussian kernel
 largest   the largest of their values, which are int32 and not negative; −1 if there is none
 nearest   the lengths and keys of the k first by `rules.closer`, among those beyond the query's `floor`
+unite     nothing; but in `sets`, each query is united with its candidates
 """
 
 
@@ -36,6 +39,9 @@ class Candidates:
     k: int
     keyed: bool
     """Whether the keys of the nearest are wanted. Their lengths alone are quicker to keep."""
+    quota: int = 0
+    sets: DisjointSets | None = None
+    """Of the points, which are the queries too. A point is already united with its key, and its limit."""
     _lowest: dict[int, Array] = field(default_factory=dict)
 
     def lowest_keys(self, size: int) -> Array:
@@ -78,7 +84,7 @@ class Sweep(Protocol):
     def absorb(self, batches: Iterable[Tiles]) -> None: ...
 
     def result(self) -> list[Array]:
-        """Return one `(queries,)` array, or for "nearest" the lengths and any keys, `(k, queries)` each."""
+        """Return one `(queries,)` array, for "nearest" the lengths and any keys, `(k, queries)` each."""
 
 
 class Pace(NamedTuple):

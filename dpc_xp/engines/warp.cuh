@@ -13,9 +13,18 @@ template <class T> __device__ __forceinline__ T lane_at(T x, int lane) { return 
 template <class T> __device__ __forceinline__ long long to_integer(T x) { return (long long)x; }
 template <class T> __device__ __forceinline__ T load(const T* array, long long at) { return array[at + lane()]; }
 template <class T> __device__ __forceinline__ void store(T* array, long long at, T x) { array[at + lane()] = x; }
+template <class T> __device__ __forceinline__ T gather(const T* array, int at) { return array[at]; }
 template <class T> __device__ __forceinline__ T where(bool mask, T a, T b) { return mask ? a : b; }
 template <class T> __device__ __forceinline__ T minimum(T a, T b) { return a < b ? a : b; }
 template <class T> __device__ __forceinline__ T maximum(T a, T b) { return a > b ? a : b; }
+
+template <class T> __device__ __forceinline__ void store_where(T* array, long long at, bool mask, T x) {
+    if (mask) store(array, at, x);
+}
+
+__device__ __forceinline__ int lower(int* array, int at, int value) {
+    return lane_at(lane() ? 0 : atomicMin(array + at, value), 0);
+}
 
 template <class T> __device__ __forceinline__ T lane_min(T x) {
     for (int step = 16; step; step /= 2) x = minimum(x, __shfl_xor_sync(ALL_LANES, x, step));

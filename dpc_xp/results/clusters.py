@@ -2,8 +2,11 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
 
 from ..arrays import Array, arange, asarray, cast, full, namespace, take, widest
 from ..methods.classic import noise
@@ -11,7 +14,7 @@ from ..methods.classic.density import Density
 from ..methods.labels import Partition, without_points
 from ..methods.summary import summarise
 from ..options import CutOptions
-from .peaks import PeakGraph, on_own_device
+from .peaks import PeakGraph, PointSet, on_own_device
 
 
 class Clusters:
@@ -21,7 +24,7 @@ class Clusters:
     to the largest number of clusters: `centers` with −1, the others with 0.
     """
 
-    def __init__(self, graph: PeakGraph, clusters: Partition) -> None:
+    def __init__(self, graph: PointSet, clusters: Partition) -> None:
         self.graph, self._space, self._clusters = graph, graph._space, clusters
         self._whole = clusters
         """With the noise still in them."""
@@ -36,13 +39,13 @@ class Clusters:
         if clouds.count > 1:  # A batch's clusters are numbered through all its clouds.
             first = clouds.spread(clouds.subset(self._clusters.centers).starts, label)
             label = namespace(label).where(label >= 0, label - first, label)
-        return self.graph._per_row(label)
+        return self.graph._per_row(label, -1)
 
     @cached_property
     @on_own_device
     def centers(self) -> Array:
         """The row of each cluster's centre."""
-        rows = self._space.reader(self._clusters.centers)(self._space.row)
+        rows = self._space.reader(self._centers)(self._space.row)
         return self._per_cluster(self._space.clouds.within(rows, self._space.X.shape[0]), padding=-1)
 
     @cached_property
@@ -52,24 +55,48 @@ class Clusters:
         return self._per_cluster(self._clusters.sizes)
 
     @on_own_device
-    def summary(self) -> dict[str, Array]:
+    def summary(self, *, flat: bool = False, names: Sequence[str] | None = None) -> dict[str, Array]:
         """Return a table with one entry a cluster, as a dictionary of columns.
 
-        "center" (a row), "size" (in rows), "weight", and the centre's "rho" and "delta" have shape `(k,)`.
-        "centroid" and the corners "low" and "high" of the bounding box have shape `(k, d)`; with
+        "center" (a row), "size" (in rows), "weight", and any "rho" and "delta" of the centre have shape `(k,)`.
+        "center_position", "centroid" and the corners "low" and "high" of the bounding box have shape `(k, d)`; with
         precomputed distances they are left out. On a periodic axis, longitude included, the box runs
-        from "low" upward to "high", and may pass the end of the period.
+        from "low" upward to "high", and may pass an end of the period.
+
+        Parameters
+        ----------
+        flat : bool, default=False
+            Return one-dimensional columns only, for pandas or Polars: "label" first, and one column an axis,
+            such as "center_x" and "centroid_x". A batch has the rows of all its clouds, and a column "cloud".
+        names : sequence of str, optional
+            The axes' names in a flat table. By default x, y and z; or for more than three, numbers from 0.
         """
-        columns = summarise(self.graph._peaks, self._clusters)
-        columns = {name: self._per_cluster(column) for name, column in columns.items()}
-        return {"center": self.centers, "size": self.sizes} | columns
+        space, graph, clusters = self._space, self.graph, self._clusters._replace(centers=self._centers)
+        read, figures = space.reader(clusters.centers), summarise(space, clusters)
+        table = {"center": space.clouds.within(read(space.row), space.X.shape[0]), "size": clusters.sizes}
+        table["weight"] = space.as_table(figures.pop("weight"))
+        if isinstance(graph, PeakGraph):
+            table |= {"rho": read(graph._peaks.rho), "delta": read(graph._peaks.delta)}
+        table |= {name: space.as_table(values) for name, values in figures.items()}
+        if not flat:
+            return {name: self._per_cluster(x, -(name == "center")) for name, x in table.items()}
+        clouds = space.clouds.subset(clusters.centers)
+        numbers = {"cloud": np.repeat(np.arange(clouds.count), clouds.sizes)} if space.origin.batched else {}
+        numbers["label"] = np.arange(clusters.n_clusters) - np.repeat(clouds.starts, clouds.sizes)
+        table = {name: space.as_table(asarray(x, clusters.sizes)) for name, x in numbers.items()} | table
+        return {name: space.origin.give(x) for name, x in _one_column_an_axis(table, names).items()}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._clusters.n_clusters:,} clusters>"
 
+    @cached_property
+    def _centers(self) -> Array:
+        """The points that users see as centres."""
+        return self._clusters.centers
+
     @on_own_device
     def _predict(self, X: Any, caller: str) -> Array:
-        nearest, distance = self.graph._peaks.nearest_to(X, caller)
+        nearest, distance = self.graph._ranking.nearest_to(X, caller)
         read = self._space.reader(nearest)
         label = read(self._clusters.label)
         reach = self._reach if isinstance(self._reach, float) else read(self._reach)
@@ -79,7 +106,7 @@ class Clusters:
     def _without(self, marked: Array) -> Self:
         """Return these clusters with label −1 for the marked points, which sizes and summaries then leave out."""
         clusters = copy.copy(self)
-        for name in "labels", "centers", "sizes":
+        for name in "labels", "centers", "sizes", "_centers":
             vars(clusters).pop(name, None)
         clusters._clusters = without_points(self._space, self._whole, marked)
         return clusters
@@ -99,6 +126,8 @@ class Clusters:
 class PeakClusters(Clusters):
     """The clusters of a decision graph, with the paper's ways of telling noise."""
 
+    graph: PeakGraph
+
     def __init__(self, graph: PeakGraph, clusters: Partition, density: Density, cut: CutOptions) -> None:
         super().__init__(graph, clusters)
         self._density, self._cut = density, cut
@@ -107,19 +136,19 @@ class PeakClusters(Clusters):
     @on_own_device
     def border(self) -> Array:
         """Whether a row has a point of another cluster within dc or, without a dc, among its K nearest."""
-        return self.graph._per_row(self._border_density > -math.inf)
+        return self.graph._per_row(self._border_density > -math.inf, False)
 
     @cached_property
     @on_own_device
     def halo(self) -> Array:
         """Whether a row is less dense than its cluster's border is at its densest."""
-        return self.graph._per_row(self._noise("halo"))
+        return self.graph._per_row(self._noise("halo"), False)
 
     @cached_property
     @on_own_device
     def outliers(self) -> Array:
         """Whether a row has δ > `min_delta` and ρ ≤ `min_rho`, or hangs from one that has."""
-        return self.graph._per_row(self._noise("outliers"))
+        return self.graph._per_row(self._noise("outliers"), False)
 
     @cached_property
     def _border_density(self) -> Array:
@@ -134,7 +163,23 @@ class PeakClusters(Clusters):
     def _without_noise(self, kind: str) -> Self:
         clusters = self._without(self._noise(kind))
         if kind == "outliers" and self._cut.min_delta is not None:
-            clusters._reach = float(self._cut.min_delta)
+            clusters._reach = self._cut.min_delta if self._cut.varies_by_row else float(self._cut.min_delta)
         else:
             clusters._reach = noise.reach_of_cores(self.graph._peaks, self._density, clusters._clusters)
         return clusters
+
+
+def _one_column_an_axis(table: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
+    columns = {}
+    for name, values in table.items():
+        if values.ndim == 1:
+            columns[name] = values
+            continue
+        count = values.shape[1]
+        axes = list(map(str, ("xyz"[:count] if count <= 3 else range(count)) if names is None else names))
+        if not len(axes) == len(set(axes)) == count:
+            raise ValueError(
+                f"names={names!r} does not fit the {count} columns of X; give each a name of its own."
+            )
+        columns |= {f"{name.removesuffix('_position')}_{axis}": values[:, at] for at, axis in enumerate(axes)}
+    return columns

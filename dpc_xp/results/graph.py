@@ -6,10 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..arrays.devices import on_device_of
-from ..methods.classic.centers import choose_centers
+from ..methods.classic.centers import choose_centers, for_points, label_points
 from ..methods.classic.density import Density, choose_density, local_density
-from ..methods.labels import assign, partition
-from ..options import CutOptions, DensityName, DensityOptions, EngineName, MetricName, Period, SearchOptions
+from ..methods.labels import partition
+from ..options import (
+    Assignment,
+    CutOptions,
+    DensityName,
+    DensityOptions,
+    EngineName,
+    MetricName,
+    Period,
+    SearchOptions,
+)
 from ..spaces import space_for
 from ..spaces.protocol import Peaks
 from .clusters import PeakClusters
@@ -27,6 +36,7 @@ def decision_graph(
     period: Period = None,
     sample_weight: Any = None,
     rho: Any = None,
+    where: Any = None,
     engine: EngineName = "auto",
     working_memory: float | None = None,
     n_threads: int | None = None,
@@ -60,6 +70,9 @@ def decision_graph(
         A row of weight 0 influences nothing, and takes the label of the nearest point.
     rho : array of shape (n,) or (B, n), optional
         Your own density, such as height or negative energy. Larger is denser.
+    where : boolean array of shape (n,) or (B, n), optional
+        Only these rows take part, and get the result that they would get alone. The others may hold NaN, keep
+        their places, and have label −1. If none takes part, there are no clusters.
     engine : {"auto", "portable", "compiled"}, default="auto"
     working_memory : float, optional
         MiB for temporaries: by default 512 on a CPU, and a quarter of what is free on a GPU.
@@ -78,7 +91,7 @@ def decision_graph(
     options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
     options.check_given(rho)
     with on_device_of(X):
-        space = space_for(X, search, sample_weight, rho, batches=True)
+        space = space_for(X, search, sample_weight, rho, where, batches=True)
         chosen = choose_density(space, options)
         return DecisionGraph(chosen, space.nearest_denser(local_density(space, chosen)))
 
@@ -110,11 +123,12 @@ class DecisionGraph(PeakGraph):
         n_clusters: int | None = None,
         *,
         min_rho: float | None = None,
-        min_delta: float | None = None,
+        min_delta: Any = None,
         centers: Any = None,
         min_cluster_size: int = 1,
+        assign: Assignment = "parent",
     ) -> PeakClusters:
-        """Choose centres, and give every other point its parent's label. This costs little.
+        """Choose centres, and label every other point. This costs little.
 
         With no argument, the centres are chosen automatically, which measures a few distances in a sample.
 
@@ -124,14 +138,19 @@ class DecisionGraph(PeakGraph):
             Take this many points of largest γ.
         min_rho, min_delta : float, optional
             Take the points above one or both. `min_delta` alone cuts every link longer than that.
+            It may also hold one value a row, so that tall trees claim more room.
         centers : sequence of int, optional
             Take these rows, which must include the densest. For a batch, `(B, k)`, padded with −1.
         min_cluster_size : int, default=1
             Clusters of fewer rows are labelled −1.
+        assign : {"parent", "nearest"}, default="parent"
+            A point takes the label of its parent, as in the paper, or of the nearest centre.
         """
-        cut = CutOptions(n_clusters, min_rho, min_delta, min_cluster_size, centers)
+        cut = for_points(
+            self._space, CutOptions(n_clusters, min_rho, min_delta, min_cluster_size, centers, assign)
+        )
         chosen = choose_centers(self._peaks, self._density, cut)
-        clusters = partition(self._space, assign(self._peaks, chosen), chosen, min_cluster_size)
+        clusters = partition(self._space, label_points(self._peaks, chosen, cut), chosen, min_cluster_size)
         return PeakClusters(self, clusters, self._density, cut)
 
     def __repr__(self) -> str:

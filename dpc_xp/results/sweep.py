@@ -10,8 +10,9 @@ import numpy as np
 from ..arrays import Array, HostArray, cast, count_by, lexsort, namespace, run_starts, running_count, widest
 from ..arrays.devices import on_device_of
 from ..methods.classic import density_peaks
+from ..methods.classic.centers import for_points
 from ..methods.classic.density import default_fraction
-from ..options import CutOptions, DensityOptions, SearchOptions, check_choice, check_enough_points
+from ..options import CutOptions, DensityOptions, SearchOptions, check_choice
 from ..spaces import local_space_for
 from .clusters import Clusters
 from .peaks import PeakGraph
@@ -73,7 +74,7 @@ def dc_sweep(
     ]
     with on_device_of(X):
         space = local_space_for(X, search, sample_weight)
-        check_enough_points(n_clusters, space.size)
+        cut = for_points(space, cut)
         default = float(default_fraction(space.clouds.sizes)[0])
         settings = settings or [DensityOptions(density, None, default * factor) for factor in AROUND_DEFAULT]
         results = []

@@ -8,16 +8,38 @@ from ..geometry.elementwise import minimum
 from ..methods.adaptive import cut_tree, grow_tree
 from ..methods.adaptive.dendrogram import Dendrogram
 from ..methods.adaptive.hierarchy import Hierarchy
-from ..methods.adaptive.islands import cut_by_gap
-from ..methods.adaptive.landscape import Landscape
+from ..methods.adaptive.islands import split_islands
+from ..methods.adaptive.landscape import Landscape, survey
 from ..methods.adaptive.levels import rank_levels
 from ..methods.adaptive.noise import noise_levels
-from ..methods.adaptive.refine import by_falling_size
+from ..methods.adaptive.refine import densest
 from ..methods.adaptive.scales import at_right_scale
-from ..methods.labels import Partition
-from ..options import check_count, check_enough_points, check_exclusive, check_number
+from ..methods.labels import Partition, largest_first
+from ..options import GapOptions, check_count, check_exclusive, check_number
+from ..spaces.protocol import Peaks, RowMap, Space
 from .clusters import Clusters
-from .peaks import PeakGraph, on_own_device
+from .gaps import GapClusters
+from .peaks import PeakGraph, PointSet, on_own_device
+
+
+class Survey(PeakGraph):
+    """ρ, δ and parent by the adaptive method. After a fit by a gap, they are computed when first read."""
+
+    def __init__(
+        self, space: Space, n_neighbors: int | None, land: Landscape | None = None, rows: RowMap | None = None
+    ) -> None:
+        PointSet.__init__(self, land.peaks if land else space.by_rows(), rows)
+        self._n_neighbors, self._surveyed = n_neighbors, land
+
+    @property
+    def _land(self) -> Landscape:
+        if self._surveyed is None:
+            self._surveyed = survey(self._space, self._n_neighbors)
+        return self._surveyed
+
+    @property
+    def _peaks(self) -> Peaks:
+        return self._land.peaks
 
 
 class MergeTree:
@@ -28,22 +50,28 @@ class MergeTree:
     """
 
     def __init__(
-        self, land: Landscape, n_neighbors: int | None, min_rows: int, grown: Hierarchy | None = None
+        self, graph: Survey, min_rows: int, min_samples: int, grown: Hierarchy | None = None
     ) -> None:
-        self._land, self._space, self._n_neighbors, self._min_rows = land, land.space, n_neighbors, min_rows
-        self._grown, self._graphs = grown, {land: PeakGraph(land.peaks)}
+        self._graph, self._space, self._min_rows, self._min_samples = (
+            graph,
+            graph._space,
+            min_rows,
+            min_samples,
+        )
+        self._grown, self._coarser = grown, dict[Landscape, Survey]()
 
     @cached_property
     @on_own_device
     def basin(self) -> Array:
         """Each row's basin: its leaf in the `linkage`."""
-        return self._graph_of(self._hierarchy.land)._per_row(self._hierarchy.basin)
+        return self._graph_of(self._hierarchy.land)._per_row(self._hierarchy.basin, -1)
 
     @cached_property
     @on_own_device
     def peaks(self) -> Array:
         """The row of each basin's peak, densest first."""
-        return self._space.origin.give(self._hierarchy.land.space.row[self._hierarchy.tops])
+        space = self._hierarchy.land.space
+        return space.origin.give(space.reader(self._hierarchy.tops)(space.row))
 
     @cached_property
     @on_own_device
@@ -76,19 +104,22 @@ class MergeTree:
             Undo the merges above this height of the `linkage`.
         max_gap : float, optional
             A distance that no link may exceed. Alone, it gives the groups that gaps of more than that
-            separate. With `n_clusters`, such groups are split further.
+            separate. With `n_clusters`, such groups are split further. The fit's `min_samples` applies.
         """
         check_cut(n_clusters, max_gap)
         check_number("height", height)
         check_exclusive(n_clusters=n_clusters, height=height)
         check_exclusive(max_gap=max_gap, height=height)
-        check_enough_points(n_clusters, self._space.size)
-        count = None if n_clusters is None else int(n_clusters)
+        count = self._space.clouds.attainable(n_clusters)
         if max_gap is None:
-            land, clusters = cut_tree(self._hierarchy, self._land, count, 1 if height is None else height)
-        else:
-            land, clusters = self._land, cut_by_gap(self._land, float(max_gap), count, self._min_rows)
-        return self._clusters(land, clusters, count)
+            found = cut_tree(self._hierarchy, self._graph._land, count, 1 if height is None else height)
+            return self._clusters(*found, count)
+        rule = GapOptions(max_gap, self._min_samples, self._min_rows)
+        if count is None:
+            return Islands(self._graph, rule)
+        clusters = self._clusters(self._graph._land, split_islands(self._graph._land, rule, count), count)
+        clusters._reach = float(max_gap)
+        return clusters
 
     def __repr__(self) -> str:
         return f"<MergeTree: {self._hierarchy.tops.shape[0]:,} basins, best levels {self.levels[:3]}>"
@@ -96,15 +127,15 @@ class MergeTree:
     @property
     @on_own_device
     def _hierarchy(self) -> Hierarchy:
-        """A fit by a gap needs no tree, and leaves it to whoever first reads one."""
         if self._grown is None:
-            self._grown = at_right_scale(grow_tree, self._land, self._n_neighbors).keeping(self._min_rows)
+            grown = at_right_scale(grow_tree, self._graph._land, self._graph._n_neighbors)
+            self._grown = grown.keeping(self._min_rows)
         return self._grown
 
-    def _graph_of(self, land: Landscape) -> PeakGraph:
-        if land not in self._graphs:
-            self._graphs[land] = PeakGraph(land.peaks, land.peaks.map_rows(self._graphs[self._land]._rows))
-        return self._graphs[land]
+    def _graph_of(self, land: Landscape) -> Survey:
+        if land is not self._graph._land and land not in self._coarser:
+            self._coarser[land] = Survey(land.space, land.k, land, land.peaks.map_rows(self._graph._rows))
+        return self._coarser.get(land, self._graph)
 
     def _clusters(self, land: Landscape, clusters: Partition, asked: int | None) -> "TreeClusters":
         if asked not in (None, clusters.n_clusters):
@@ -112,34 +143,45 @@ class MergeTree:
                 f"n_clusters={asked} cannot be met: only {clusters.n_clusters} of them would have "
                 f"min_cluster_size={self._min_rows} rows. Lower one of the two."
             )
-        return TreeClusters(self._graph_of(land), clusters, land, counted=asked is not None)
+        found = TreeClusters(self._graph_of(land), clusters)
+        found._counted = asked is not None
+        return found
 
 
 class TreeClusters(Clusters):
     """The clusters at one level of a merge tree."""
 
-    def __init__(self, graph: PeakGraph, clusters: Partition, land: Landscape, counted: bool) -> None:
-        super().__init__(graph, clusters)
-        self._land, self._counted = land, counted
+    graph: Survey
+    _counted = False
+    """Whether their number was given, so that none may turn to noise as a whole."""
 
     @cached_property
     @on_own_device
     def noise(self) -> Array:
         """Whether a row is in no cluster, or its neighbourhood is over twice as wide as is typical of its own."""
-        return self.graph._per_row(self._land.level < self._noise_levels)
+        return self.graph._per_row(self.graph._land.level < self._noise_levels, True)
 
     @cached_property
     def _noise_levels(self) -> Array:
-        return noise_levels(self._land, self._whole, whole_clusters=not self._counted)
+        return noise_levels(self.graph._land, self._whole, whole_clusters=not self._counted)
 
     def _without_noise(self) -> Self:
-        land, levels = self._land, self._noise_levels
+        land, levels = self.graph._land, self._noise_levels
         clusters = self._without(land.level < levels)
-        left = clusters._clusters
-        clusters._clusters = by_falling_size(land, left.label, left.centers, min_size=1)
+        clusters._clusters = largest_first(
+            land.space, clusters._clusters.label, self._centers, 1, land.peaks.rho
+        )
         room = land.radius * namespace(levels).exp(land.level - levels)
         clusters._reach = minimum(land.space.metric.distance(room), self._reach)
         return clusters
+
+
+class Islands(GapClusters, TreeClusters):
+    """The groups by a gap, as a cut of a merge tree: each one's centre is its densest point."""
+
+    @cached_property
+    def _centers(self) -> Array:
+        return densest(self.graph._land, self._clusters.label, self._clusters.n_clusters)
 
 
 def check_cut(n_clusters: Any, max_gap: Any) -> None:

@@ -9,17 +9,24 @@ from .protocol import LocalSpace, Space
 
 
 def space_for(
-    X: Any, options: SearchOptions, sample_weight: Any = None, rho: Any = None, *, batches: bool = False
+    X: Any,
+    options: SearchOptions,
+    sample_weight: Any = None,
+    rho: Any = None,
+    where: Any = None,
+    *,
+    batches: bool = False,
+    may_be_empty: bool = False,
 ) -> Space:
     if is_dask(X):
         from .dask.space import DaskSpace
 
-        return DaskSpace(X, options, sample_weight, rho)
-    return indexed_space(X, options, sample_weight, rho, batches=batches)
+        return DaskSpace(X, options, sample_weight, rho, where, may_be_empty)
+    return indexed_space(X, options, sample_weight, rho, where, batches=batches, may_be_empty=may_be_empty)
 
 
 def local_space_for(
-    X: Any, options: SearchOptions, sample_weight: Any = None, *, min_max: bool = False
+    X: Any, options: SearchOptions, sample_weight: Any = None, where: Any = None, *, min_max: bool = False
 ) -> LocalSpace:
     """With `min_max`, distances are measured after each column has been scaled to [0, 1]."""
-    return indexed_space(X, options, sample_weight, min_max=min_max)
+    return indexed_space(X, options, sample_weight, where=where, min_max=min_max)

@@ -17,6 +17,8 @@ class Clouds:
     n_points: int
     of: Array | None = None
     """Each point's cloud, if there are several."""
+    empty: HostArray | bool = False
+    """Whether no row of each takes part. Such a cloud holds one point of no rows, which is in no cluster."""
 
     @cached_property
     def sizes(self) -> HostArray:
@@ -27,6 +29,17 @@ class Clouds:
     def starts(self) -> HostArray:
         """Where each cloud begins in an `order`."""
         return np.cumsum(self.sizes) - self.sizes
+
+    def attainable(self, n_clusters: int | None) -> int | None:
+        """Refuse more clusters than a cloud has points. If no row takes part, no number is asked for."""
+        if n_clusters is None or np.all(self.empty):
+            return None
+        if n_clusters > (fewest := np.where(self.empty, n_clusters, self.sizes).min()):
+            raise ValueError(
+                f"n_clusters={n_clusters} is more than the distinct points of positive weight "
+                f"(n_samples={fewest}); ask for at most {fewest}."
+            )
+        return int(n_clusters)
 
     def subset(self, points: Array) -> "Clouds":
         return Clouds(

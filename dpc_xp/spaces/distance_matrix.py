@@ -36,10 +36,23 @@ def as_distances(values: Any) -> Array:
     return D if isinstance(D, np.ndarray) else inputs.as_floats("X", D)
 
 
+def read_among(D: Array, rows: Array, workers: Workers) -> Precomputed:
+    """As `read_matrix`, for a copy of the distances among some rows. The others may hold anything."""
+    whole, count = Precomputed(rules.PRECOMPUTED, 64, math.inf, matrix=D, size=count_rows(D)), rows.shape[0]
+    real = D.dtype if D.dtype == namespace(D).float32 else widest("float", D)
+    among = workers.each(
+        lambda part: cast(whole.stored(rows[:, None], rows[part][None, :]), real), count, count
+    )
+    try:
+        return read_matrix(among, workers)
+    except ValueError as error:
+        raise ValueError(f"{error} (Only the rows that take part are counted here.)") from None
+
+
 def read_matrix(D: Array, workers: Workers) -> Precomputed:
     """Check a square or condensed matrix, and return the metric that looks distances up in it."""
-    xp, n = namespace(D), _count_rows(tuple(D.shape))
-    low, high = inputs.finite_range("X", D, tuple(D.shape[:1])) if D.shape[0] else (0.0, 0.0)
+    xp, n = namespace(D), count_rows(D)
+    low, high = inputs.finite_range("X", D) if D.shape[0] else (0.0, 0.0)
     bits = xp.finfo(widest("float", D)).bits
     metric = Precomputed(rules.PRECOMPUTED, bits, 4 * max(high, 0) or 1.0, matrix=D, size=n)
     sample = metric.draw_sample()
@@ -71,12 +84,13 @@ def read_matrix(D: Array, workers: Workers) -> Precomputed:
 
 
 def nearest_given(
-    X: Array, metric: Precomputed, rows: Array, delta: Array, workers: Workers
+    X: Array, metric: Precomputed, rows: Array, delta: Array | None, workers: Workers
 ) -> tuple[Array, Array]:
-    """Return the distance to the nearest of `rows`, the points densest first with their δ, and its place."""
+    """Return the distance to the nearest of `rows`, the points in order with any δ, and its place."""
     xp, real = namespace(X), widest("float", X)
-    _check_sign(inputs.finite_range("X", X, tuple(X.shape[:1]))[0], metric)
-    is_isolated, places = delta > metric.between_copies, arange(rows.shape[0], rows)
+    _check_sign(inputs.finite_range("X", X)[0], metric)
+    places = arange(rows.shape[0], rows)
+    is_isolated = places < 0 if delta is None else delta > metric.between_copies
 
     def nearest(part: slice) -> list[Array]:
         distances = cast(take(X[part, :], rows), real)
@@ -100,7 +114,8 @@ def nearest_given(
     return distance, place
 
 
-def _count_rows(shape: tuple[int, ...]) -> int:
+def count_rows(D: Array) -> int:
+    shape = tuple(D.shape)
     n = shape[0] if len(shape) == 2 else (1 + math.isqrt(1 + 8 * math.prod(shape))) // 2
     if shape not in ((n, n), (n * (n - 1) // 2,)) or not n:
         raise ValueError(

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array, indices_of, namespace, to_host
+from .inputs import RowNames
 
 MARKED_SHARE = 1 / 16
 """A huge value that comes in this share of the typical rows is taken for a marker."""
@@ -34,7 +35,14 @@ def count_beside_markers(X: Array, magnitude: float, typical: Array) -> tuple[in
     return _count_vanishing(left, magnitude), int(xp.count_nonzero(left))
 
 
-def check(X: Array, magnitude: float, typical: Array, counts: Sequence[tuple[int, int]], spans: bool) -> None:
+def check(
+    X: Array,
+    magnitude: float,
+    typical: Array,
+    counts: Sequence[tuple[int, int]],
+    spans: bool,
+    row_name: RowNames,
+) -> None:
     """Refuse if half of the rows vanish. `X` holds the magnitude, and `counts` are any beside markers.
 
     Unless the metric `spans` the input with one scale, only markers do harm.
@@ -43,9 +51,9 @@ def check(X: Array, magnitude: float, typical: Array, counts: Sequence[tuple[int
     vanishing, rows = sum(count[0] for count in counts), sum(count[1] for count in counts)
     swamped = spans and 2 * _count_vanishing(xp.max(abs(typical), axis=1), magnitude) >= typical.shape[0]
     if swamped or 2 * vanishing >= max(rows, 1):
-        row = int(indices_of(xp.any(abs(X) == magnitude, axis=1))[0])
+        row = row_name(int(indices_of(xp.any(abs(X) == magnitude, axis=1))[0]))
         raise ValueError(
-            f"X reaches {magnitude:g} in row {row}, too far from its other values to measure them in {X.dtype}; "
+            f"X reaches {magnitude:g} in {row}, too far from its other values to measure them in {X.dtype}; "
             "if it marks missing data, remove such rows or that column; else use a wider type."
         )
 

@@ -11,7 +11,7 @@ A number that belongs to a whole cloud, such as dc, is a host array with one ent
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from ..arrays import Array, HostArray
 from ..arrays.devices import Origin
@@ -19,8 +19,10 @@ from ..arrays.workers import Workers
 from ..geometry.metrics import Metric
 from .clouds import Clouds
 
+Result = TypeVar("Result")
+
 Reader = Callable[[Array], Array]
-"""Returns a column's values at a certain list of points."""
+"""Returns a column's values at a certain list of points. For −1 it returns any value."""
 
 
 class Neighbourhoods(NamedTuple):
@@ -44,26 +46,63 @@ class RowMap(NamedTuple):
     """From each row to that one."""
 
 
+class SomeLists(NamedTuple):
+    """The lists of a run of points. `own` and `points` index the columns that a step is given with them."""
+
+    own: slice
+    lengths: Array
+    points: Array
+
+
+class NeighbourLists(Protocol):
+    """Every point's K nearest, as in `Neighbourhoods`, kept for several passes."""
+
+    @property
+    def lengths(self) -> Array:
+        """K columns."""
+
+    def with_lengths(self, lengths: Array) -> Self: ...
+
+    def lengths_of(self, points: Array) -> HostArray:
+        """Return those of a few points."""
+
+    def map(self, step: Callable[..., Sequence[Array]], *columns: Array) -> list[Array]:
+        """Call a step with `SomeLists` and the columns, run by run, and join its results into new columns."""
+
+    def collect(self, step: Callable[..., Result], *columns: Array) -> list[Result]:
+        """As `map`, but return whatever the step makes of each run."""
+
+
 class Space(Protocol):
-    """The distinct points of positive weight."""
+    """The distinct points of the rows that take part, and have weight."""
 
     X: Array
     """The input's rows; for a batch, cloud after cloud."""
     origin: Origin
+    taking_part: Array | None
+    """Marks rows, unless all do."""
     metric: Metric
     clouds: Clouds
     workers: Workers
+    size: int
     row: Array
     """The row that stands for each point."""
     point_of_row: Array
-    """It is −1 for a row of weight 0."""
+    """It is −1 for a row that has weight 0, or takes no part."""
     weight: Array
     weights_given: bool
     copies: Array | None
     """The number of rows of each point, unless each has one row of weight 1."""
     given_rho: Array | None
 
+    @property
+    def points(self) -> Array:
+        """Each point's own number."""
+
     def engine_name(self) -> str: ...
+
+    def keep_rows(self) -> None:
+        """Make `X` the space's own, for results that are read after the user may have overwritten it."""
 
     def pair_quantile(self, fraction: HostArray) -> HostArray:
         """Return the distance within which a fraction of all pairs lie."""
@@ -79,8 +118,43 @@ class Space(Protocol):
     ) -> Array:
         """Condense each point's k nearest to a float. `for_density` hints that `nearest_denser` comes next."""
 
-    def nearest_denser(self, rho: Array) -> "Peaks":
-        """Link each point to the nearest denser one; among equally near ones, to the densest."""
+    def neighbours(self, k: int) -> NeighbourLists: ...
+
+    def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> "Peaks":
+        """Link each point to the nearest denser one; in a tie, to the densest. `known` lists may speed it up."""
+
+    def by_rows(self) -> "Ranking":
+        """Return the points in the order of their rows, for methods that have no density."""
+
+    def is_crowded(self, distance: float, weight: float) -> Array:
+        """Mark the points that have so much weight at most a distance away, their own included."""
+
+    def connected(self, distance: float, among: Array | None = None) -> Array:
+        """Give the points that steps of at most a distance connect one of them. Only marked points take steps."""
+
+    def nearest_within(self, distance: float, marked: Array) -> Array:
+        """Give each point the nearest marked one at most a distance away, or −1; in a tie, the lower row."""
+
+    def nearest_lower(self, distance: float, keys: Array) -> tuple[Array, Array]:
+        """Give each point the nearest lower key at most a distance away, or −1; and the length to it."""
+
+    def nearest_of(self, points: Array) -> Array:
+        """Give each point the place of the nearest of the listed points; in a tie, the first."""
+
+    def merged(self, stand_in: Array) -> "Space":
+        """Merge the points that share a stand-in, as if their rows were identical. Those of −1 drop out."""
+
+    def per_point(self, values: Any, name: str = "values") -> Array:
+        """Check that a user's array has one number a row, and return them `at_rows`, as floats."""
+
+    def at_rows(self, values: Array) -> Array:
+        """Return each point's entry of an array that is laid out as `point_of_row`. Placeholders get 0."""
+
+    def coordinate(self, axis: int) -> Array:
+        """Return a column of the coordinates that `locate` gives."""
+
+    def listed(self, marked: Array) -> Array:
+        """Return the marked points."""
 
     def sample(self, share: HostArray) -> Array:
         """Return a share of each cloud's points, chosen by their rows and in that order."""
@@ -98,10 +172,13 @@ class Space(Protocol):
         """Count the rows of each label from 0 to `count` − 1."""
 
     def by_label(self, how: Literal["add", "max"], values: Array, label: Array, count: int) -> Array:
-        """Combine the values of each such label. For "max", points of value −∞ may have any label."""
+        """Combine the values of each such label. For "max", points of the `lowest` value may have any label."""
 
     def look_up(self, table: Array, label: Array) -> Array:
-        """Give each point its label's entry of a table. Label −1 takes the last."""
+        """Give each point its label's entry of a table. Label −1 takes the last. The table may be computed."""
+
+    def as_table(self, values: Array) -> Array:
+        """Undo `computed`."""
 
     def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
         """Run a step that needs whole tables, as selecting from one does."""
@@ -110,17 +187,37 @@ class Space(Protocol):
         """Return this space, or raise a `TypeError` if no one machine holds it."""
 
 
-class Peaks(Protocol):
-    """A space with a density: the decision graph of its points."""
+class Ranking(Protocol):
+    """The points of a space, in an order that breaks ties."""
 
     @property
     def space(self) -> Space: ...
 
+    def at(self, places: HostArray) -> Array:
+        """Return the points at a few places of the order."""
+
+    def map_rows(self, earlier: RowMap | None = None) -> RowMap:
+        """Find each row's point. This is the last time that the rows of weight 0 are read.
+
+        An `earlier` map of the same rows, to points since merged, spares reading them again.
+        """
+
+    def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
+        """Check new rows. Return the point nearest to each, in a tie the first; and its distance."""
+
+
+class Peaks(Ranking, Protocol):
+    """A space with a density, densest first: the decision graph of its points."""
+
     rho: Array
-    delta: Array
+    climb: Array
+    """δ as a length."""
     parent: Array
     """A root's is −1."""
     roots: Array
+
+    @property
+    def delta(self) -> Array: ...
 
     def parent_row(self) -> Array:
         """Return the row of each point's parent, or −1."""
@@ -137,44 +234,28 @@ class Peaks(Protocol):
     def densest_rival(self, label: Array, distance: HostArray) -> Array:
         """Return the largest ρ of a point nearer than a distance whose label is another, and not −1; or −∞."""
 
-    def map_rows(self) -> RowMap:
-        """Find each row's point. This is the last time that the rows of weight 0 are read."""
 
-    def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
-        """Check new rows. Return the point nearest to each, in a tie the densest; and its distance."""
-
-
-class NeighbourLists(NamedTuple):
-    """As in `Neighbourhoods`, for all points. Where a length is ∞, the neighbour is the point itself."""
-
-    lengths: Array
-    points: Array
+class LocalLists(NeighbourLists, Protocol):
+    @property
+    def points(self) -> Array:
+        """Where a length is ∞, the neighbour is the point itself."""
 
 
 class LocalSpace(Space, Protocol):
     """A space on one device. Its points are numbered from 0, so methods may index its columns freely."""
 
-    size: int
     by_row: Array
     """The points in the order of their rows."""
 
-    def neighbours(self, k: int) -> NeighbourLists:
-        """Return every point's k nearest, or all others if they are fewer."""
+    def neighbours(self, k: int) -> LocalLists: ...
 
-    def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> "LocalPeaks":
-        """As in any space, but sooner if neighbours are `known`."""
+    def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> "LocalPeaks": ...
 
     def lengths_to(self, others: Array) -> Array:
         """Return the length from each point to its entries of `others`, whose last axis is a column."""
 
     def nearest_marked(self, points: Array, marked: Array) -> Array:
         """Return the marked point nearest to each given one; in a tie, that of the lower row."""
-
-    def nearest_lower(self, keys: Array, longest: float) -> tuple[Array, Array, Array]:
-        """Return the points that have one of a lower key within a length; the nearest's key; and that length."""
-
-    def merged(self, stand_in: Array) -> "LocalSpace":
-        """Merge the points that share a stand-in, as if their rows were identical."""
 
 
 class LocalPeaks(Peaks, Protocol):
@@ -185,6 +266,3 @@ class LocalPeaks(Peaks, Protocol):
     """The points of each cloud in turn, densest first."""
     rank: Array
     """Each point's place in that order."""
-
-    def map_rows(self, earlier: RowMap | None = None) -> RowMap:
-        """An `earlier` map of the same rows, to points since merged, spares reading them again."""

@@ -7,18 +7,18 @@ import math
 from collections.abc import Sequence
 
 from ...arrays import Array
-from ...spaces.protocol import LocalSpace
+from ...spaces.protocol import Space
 from ..labels import Partition
 from .basins import Edges, describe_basins, find_basins, link_basins
 from .hierarchy import Hierarchy
 from .landscape import Landscape, survey
 from .merging import merge, on_host
-from .refine import largest_first, mended, split_basins
+from .refine import around_densest, mended, split_basins
 from .scales import at_right_scale
 
 
 def adaptive_density_peaks(
-    space: LocalSpace, n_clusters: int | None, n_neighbors: int | None, min_rows: int
+    space: Space, n_clusters: int | None, n_neighbors: int | None, min_rows: int
 ) -> tuple[Landscape, Hierarchy, tuple[Landscape, Partition]]:
     """Return the density, the tree, and its cut. If near-copies were merged, the cut has a landscape of its own."""
     land = survey(space, n_neighbors)  # 1. The density, from the nearest neighbours.
@@ -50,4 +50,4 @@ def cut_tree(
         undone = tree.height > height if count is None else tree.to_undo(count)
         count = 1 + int(undone.sum())
         label = mended(tree.land, tree.labels(undone), count, tree.longest, tree.min_rows)  # 6. Borders.
-    return tree.land, largest_first(tree.land, label, count, tree.min_rows)
+    return tree.land, around_densest(tree.land, label, count, tree.min_rows)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
-from ...arrays import Array, arange, cast, flat, indices_of, namespace, take
-from ...arrays.fixed_point import repeatable_totals
+from ...arrays import Array, arange, asarray, cast, computed, flat, indices_of, namespace, take
 from ...geometry.elementwise import maximum, minimum
+from ...spaces.protocol import Peaks, SomeLists
 from ..labels import assign
-from .landscape import Landscape
+from .landscape import Landscape, strength
 from .merging import FAINTEST, Groups, Links
 
 CLIMB_SHARE, MANY_DIMENSIONS = 5, 4
@@ -22,55 +23,68 @@ Edges = tuple[Array, Array, Array]
 """The points at the two ends of each edge, and its length."""
 
 
+def densest_first(peaks: Peaks, marked: Array) -> Array:
+    """Return the marked points, computed."""
+    return computed(peaks.top(namespace(marked).where(marked, peaks.rho, asarray(-math.inf, peaks.rho))))
+
+
 def find_basins(land: Landscape, longest: float = math.inf) -> tuple[Array, Array]:
     """Return each point's basin, and the basins' peaks, densest first. No climb is longer than `longest`."""
-    lengths, order = land.neighbours.lengths, land.peaks.order
-    climbable = 1 if land.dimension > MANY_DIMENSIONS else max(2, lengths.shape[0] // CLIMB_SHARE)
-    near = lengths[min(climbable, lengths.shape[0]) - 1, :]
+    peaks, climbable = land.peaks, 1 if land.dimension > MANY_DIMENSIONS else max(2, land.k // CLIMB_SHARE)
+    near = land.neighbours.lengths[min(climbable, land.k) - 1, :]
     near = namespace(near).minimum(near, cast(2 * land.radius, near.dtype))
     # The margin keeps rounding from making peaks on a grid, where many neighbours are equally near.
-    is_peak = (land.climb > near * (1 + 2**-16)) | (land.climb > longest) | (land.peaks.parent < 0)
-    tops = order[indices_of(is_peak[order])]
-    return assign(land.peaks, tops), tops
+    tops = densest_first(
+        peaks, (peaks.climb > near * (1 + 2**-16)) | (peaks.climb > longest) | (peaks.parent < 0)
+    )
+    return assign(peaks, tops), tops
 
 
 def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | None) -> Groups:
-    xp, count = namespace(tops), tops.shape[0]
-    mass, level_sum = (repeatable_totals(x, basin, count) for x in (land.weight, land.weight * land.level))
+    xp, count, at_tops = namespace(tops), tops.shape[0], land.space.reader(tops)
+    mass, level_sum = (
+        computed(land.space.by_label("add", x, basin, count)) for x in (land.weight, land.weight * land.level)
+    )
     return Groups(
         name=arange(count, tops),
-        island=xp.zeros_like(tops) if island is None else island[tops],
+        island=xp.zeros_like(tops) if island is None else computed(at_tops(island)),
         mass=mass,
         level_sum=level_sum,
-        top=land.level[tops],
+        top=computed(at_tops(land.level)),
         height=xp.zeros_like(mass),
     )
 
 
 def link_basins(land: Landscape, basin: Array, more_edges: Sequence[Edges]) -> Links:
     """Pool the edges between basins. Parent links that leave the neighbourhood keep the graph connected."""
-    space, neighbours, k = land.space, land.neighbours, land.neighbours.lengths.shape[0]
-    # The length of a slice decides the order of some sums, so it must not follow the working memory.
-    step = 2**13 if space.workers.on_cpu else 2**20
-
-    def from_neighbours(start: int) -> Links:
-        part = slice(start, min(start + step, space.size))
-        others = neighbours.points[:, part]
-        crossing = indices_of(take(basin, others) != basin[part])
-        a, b = crossing % others.shape[1] + start, cast(flat(others)[crossing], crossing.dtype)
-        return _pool(land, basin, k, a, b, flat(neighbours.lengths[:, part])[crossing])
-
-    far = indices_of((land.climb * (1 + 2**-16) >= neighbours.lengths[-1, :]) & (land.peaks.parent >= 0))
-    more_edges = [(far, land.peaks.parent[far], land.climb[far]), *more_edges]
-    parts = [*space.workers.map(from_neighbours, range(0, space.size, step), "links")]
-    parts += [_pool(land, basin, k, *edges) for edges in more_edges]
+    space, peaks, columns = land.space, land.peaks, (basin, land.weight, land.radius, land.level)
+    parts = land.neighbours.collect(partial(_links_in_lists, land.k), *columns)
+    far = space.listed((peaks.climb * (1 + 2**-16) >= land.neighbours.lengths[-1, :]) & (peaks.parent >= 0))
+    at_far = space.reader(far)
+    for edges in (far, at_far(peaks.parent), at_far(peaks.climb)), *more_edges:
+        a, b, length = map(computed, edges)
+        at_ends, first = space.reader(namespace(a).concat([a, cast(b, a.dtype)])), arange(a.shape[0], a)
+        parts.append(
+            _pool(land.k, first, first + a.shape[0], length, *(computed(at_ends(x)) for x in columns))
+        )
     return Links.joined(parts)
 
 
-def _pool(land: Landscape, basin: Array, k: int, a: Array, b: Array, length: Array) -> Links:
-    xp = namespace(length)
-    strength = maximum(land.weight[a] * land.strength(a, b, length) / k, FAINTEST)
-    gap = cast(length, strength.dtype) / xp.maximum(land.radius[a], land.radius[b])
-    level = xp.minimum(land.level[a], land.level[b]) - xp.log(maximum(gap / REACH, 1))
-    close = land.weight[a] / k / (1 + minimum(gap / CLOSE, 1e3) ** 8)
-    return Links(basin[a], basin[b], strength, close, strength * level, level, gap).pooled()
+def _links_in_lists(k: int, lists: SomeLists, basin: Array, *columns: Array) -> Links:
+    crossing = indices_of(take(basin, lists.points) != basin[lists.own])
+    a, b = (
+        crossing % lists.points.shape[1] + lists.own.start,
+        cast(flat(lists.points)[crossing], crossing.dtype),
+    )
+    return _pool(k, a, b, flat(lists.lengths)[crossing], basin, *columns)
+
+
+def _pool(
+    k: int, a: Array, b: Array, length: Array, basin: Array, weight: Array, radius: Array, level: Array
+) -> Links:
+    xp, own_weight, radii = namespace(length), weight[a], (radius[a], radius[b])
+    tie = maximum(own_weight * strength(length, *radii) / k, FAINTEST)
+    gap = cast(length, tie.dtype) / xp.maximum(*radii)
+    lowest = xp.minimum(level[a], level[b]) - xp.log(maximum(gap / REACH, 1))
+    close = own_weight / k / (1 + minimum(gap / CLOSE, 1e3) ** 8)
+    return Links(basin[a], basin[b], tie, close, tie * lowest, lowest, gap).pooled()

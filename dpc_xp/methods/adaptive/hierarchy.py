@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Array, HostArray, asarray, cast, lexsort, namespace, to_host
-from ...arrays.fixed_point import repeatable_totals
 from ...arrays.forest import join_components
 from .. import constants
 from ..evidence import Signs, evidence
@@ -78,7 +77,9 @@ class Hierarchy:
 
     def on_lesser_side(self, values: Array) -> HostArray:
         """Add up the points' values on both sides of each merge, and return the lesser sum."""
-        totals = repeatable_totals(cast(values, self.land.weight.dtype), self.basin, self.tops.shape[0])
+        totals = self.land.space.by_label(
+            "add", cast(values, self.land.weight.dtype), self.basin, self.tops.shape[0]
+        )
         return self.merges.sides(to_host(totals)).min(axis=1)
 
     def to_undo(self, count: int) -> HostArray:
@@ -92,7 +93,9 @@ class Hierarchy:
         """Number each point's cluster from 0, when all merges but the marked ones are made."""
         everyone = np.arange(len(undone) + 1)
         first = join_components(everyone, self.necks.a[~undone], self.necks.b[~undone])
-        return asarray((np.cumsum(first == everyone) - 1)[first], self.basin)[self.basin]
+        return self.land.space.look_up(
+            asarray((np.cumsum(first == everyone) - 1)[first], self.tops), self.basin
+        )
 
 
 def likeliest(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from ...arrays import (
     scatter,
     take,
     to_host,
+    widest,
 )
 from ...geometry.elementwise import maximum
-from ...spaces.protocol import LocalPeaks, LocalSpace, NeighbourLists
+from ...spaces.protocol import NeighbourLists, Peaks, SomeLists, Space
 from ..piles import HEAVY
 
 MOST_DIMENSIONS = 30
@@ -33,9 +35,9 @@ PILE_WIDTH = 1 / 16
 
 @dataclass(frozen=True, eq=False)
 class Landscape:
-    space: LocalSpace
+    space: Space
     neighbours: NeighbourLists
-    peaks: LocalPeaks
+    peaks: Peaks
     weight: Array
     """Scaled to a mean of 1. No point outweighs all its neighbours together."""
     radius: Array
@@ -46,72 +48,71 @@ class Landscape:
     """The typical radius."""
     dimension: float
     """The data's intrinsic dimension."""
-    climb: Array
-    """The length to the parent."""
+    sample: Array
+    """Evenly spread points."""
 
-    def strength(self, a: Array, b: Array, length: Array) -> Array:
-        """How firmly edges tie their ends: 1 when short, and falling with the cube of the length in radii."""
-        xp = namespace(length)
-        in_radii = cast(length, self.radius.dtype) / xp.minimum(take(self.radius, a), take(self.radius, b))
-        nearness = 1 / maximum(in_radii, 1e-6)  # Its cube can only underflow.
-        cube = nearness * nearness * nearness
-        return cube / (1 + cube)
+    @property
+    def k(self) -> int:
+        return self.neighbours.lengths.shape[0]
+
+
+def strength(length: Array, radius: Array, other_radius: Array) -> Array:
+    """How firmly edges tie their ends: 1 when short, and falling with the cube of the length in radii."""
+    in_radii = cast(length, radius.dtype) / namespace(length).minimum(radius, other_radius)
+    nearness = 1 / maximum(in_radii, 1e-6)  # Its cube can only underflow.
+    cube = nearness * nearness * nearness
+    return cube / (1 + cube)
 
 
 def default_neighbors(n: int) -> int:
     return max(1, min(round(3 + math.log2(n)), n - 1))
 
 
-def survey(space: LocalSpace, n_neighbors: int | None) -> Landscape:
-    neighbours = space.neighbours(n_neighbors or default_neighbors(space.size))
+def survey(space: Space, n_neighbors: int | None) -> Landscape:
+    neighbours = space.neighbours(space.clouds.list_length(n_neighbors or default_neighbors(space.size)))
     if space.size == 1:
-        neighbours = NeighbourLists(namespace(space.row).ones_like(neighbours.lengths), neighbours.points)
+        neighbours = neighbours.with_lengths(namespace(space.row).ones_like(neighbours.lengths))
     return landscape_over(space, neighbours)
 
 
-def landscape_over(space: LocalSpace, neighbours: NeighbourLists, lone: Array | None = None) -> Landscape:
+def landscape_over(space: Space, neighbours: NeighbourLists, lone: Array | None = None) -> Landscape:
     """`lone` marks piles that are to stand alone, besides those that lie far from all else."""
-    xp, n, k, workers = namespace(space.weight), space.size, neighbours.lengths.shape[0], space.workers
-    sampled = to_host(_positive(take(neighbours.lengths, sample_of(space)), space)).astype(np.float64)
+    xp, k, sample = namespace(space.weight), neighbours.lengths.shape[0], _sample_of(space)
+    sampled = _positive(neighbours.lengths_of(sample))
     dimension, spacing = _dimension(sampled), float(np.median(np.sqrt(np.mean(sampled**2, axis=0))))
-    radius, used = workers.in_slices(
-        lambda part: _radius(_positive(neighbours.lengths[:, part], space), dimension),
-        n,
-        workers.slice_length(n, k),
-    )
+    radius, used = neighbours.map(partial(_radius, dimension=dimension))
     weight, rho = space.weight, 1 / radius
     if space.copies is not None:
-        nearest, typical = _positive(neighbours.lengths[0, :], space), typical_weight(space)
+        nearest, typical = _positive(neighbours.lengths[0, :]), typical_weight(space, sample)
         isolated = (weight >= HEAVY * typical) & (nearest > 2 * spacing)
         lone = isolated if lone is None else lone | isolated
         radius, used = xp.where(lone, nearest * PILE_WIDTH, radius), xp.where(lone, xp.zeros_like(used), used)
-        around = _neighbours_weight(space, neighbours, weight, used)
+        (around,) = neighbours.map(_neighbours_weight, weight, used)
         weight = xp.where(lone, asarray(k * typical, weight), xp.minimum(weight, maximum(around, typical)))
-        mean = float(xp.mean(weight))
-        mass = (space.weight + _neighbours_weight(space, neighbours, weight, used)) / (used + 1) / mean
+        mean, (around,) = float(xp.mean(weight)), neighbours.map(_neighbours_weight, weight, used)
+        mass = (space.weight + around) / (used + 1) / mean
         weight, rho = weight / mean, mass ** (1 / dimension) / radius
     peaks = space.nearest_denser(rho * space.metric.scale, neighbours)
-    climb = space.lengths_to(maximum(peaks.parent, 0))
     return Landscape(
-        space, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, climb
+        space, neighbours, peaks, weight, radius, xp.log(rho * spacing), spacing, dimension, sample
     )
 
 
-def sample_of(space: LocalSpace) -> Array:
-    """Return evenly spread points. A stride through the rows could fall in step with their repeats."""
-    places = np.random.default_rng(0).integers(space.size, size=SAMPLE) if space.size > SAMPLE else None
-    return space.by_row if places is None else space.by_row[asarray(places, space.by_row)]
+def typical_weight(space: Space, sample: Array) -> float:
+    return float(np.median(to_host(space.reader(sample)(space.weight))))
 
 
-def typical_weight(space: LocalSpace) -> float:
-    return float(np.median(to_host(space.weight[sample_of(space)])))
-
-
-def _positive(lengths: Array, space: LocalSpace) -> Array:
-    return maximum(
-        cast(lengths, space.weight.dtype),
-        float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5,
+def _sample_of(space: Space) -> Array:
+    """A stride through the rows could fall in step with their repeats."""
+    n = space.size
+    return space.by_rows().at(
+        np.random.default_rng(0).integers(n, size=SAMPLE) if n > SAMPLE else np.arange(n)
     )
+
+
+def _positive(lengths: Array) -> Array:
+    least = float(namespace(lengths).finfo(lengths.dtype).smallest_normal) ** 0.5
+    return maximum(cast(lengths, widest("float", lengths)), least)
 
 
 def _dimension(lengths: HostArray) -> float:
@@ -122,11 +123,12 @@ def _dimension(lengths: HostArray) -> float:
     return float(1 / np.clip(np.minimum(steps, 4).mean(), 1 / MOST_DIMENSIONS, 1))
 
 
-def _radius(lengths: Array, dimension: float) -> list[Array]:
+def _radius(lists: SomeLists, dimension: float) -> list[Array]:
     """Return the root mean square length of each list up to its first jump, and how many entries that is.
 
     So a group of fewer than K points is measured by itself, if it has at least four.
     """
+    lengths = _positive(lists.lengths)
     xp, k = namespace(lengths), lengths.shape[0]
     squares, used = lengths * lengths, full(lengths.shape[1], k, lengths)
     mean_square = fold(xp.add, squares) / k
@@ -143,11 +145,6 @@ def _radius(lengths: Array, dimension: float) -> list[Array]:
     return [xp.sqrt(mean_square), used]
 
 
-def _neighbours_weight(space: LocalSpace, neighbours: NeighbourLists, weight: Array, used: Array) -> Array:
-    xp, k = namespace(weight), neighbours.points.shape[0]
-    place = arange(k, used, used.dtype)[:, None]
-
-    def total(part: slice) -> Array:
-        return fold(xp.add, take(weight, neighbours.points[:, part]) * cast(place < used[part], weight.dtype))
-
-    return space.workers.each(total, space.size, k)
+def _neighbours_weight(lists: SomeLists, weight: Array, used: Array) -> list[Array]:
+    counts = arange(lists.points.shape[0], used, used.dtype)[:, None] < used[lists.own]
+    return [fold(namespace(weight).add, take(weight, lists.points) * cast(counts, weight.dtype))]

@@ -3,10 +3,10 @@
 import math
 from functools import partial
 
-from ...arrays import Array, arange, asarray, cast, count_by, full, indices_of, namespace, scatter, take
-from ...arrays.fixed_point import repeatable_totals
+from ...arrays import Array, arange, asarray, cast, computed, namespace, take
 from ...arrays.forest import follow
 from ...geometry.elementwise import maximum
+from ...spaces.protocol import SomeLists
 from ..labels import Partition
 from .landscape import Landscape
 from .merging import FAINTEST
@@ -25,10 +25,10 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     of its dense body. With `whole_clusters`, a background that became a cluster of its own is noise as well.
     """
     xp, count, own = namespace(land.level), clusters.n_clusters + 1, clusters.label + 1
-    plateau = _plateaus(land)
+    (plateau,) = land.neighbours.map(_plateaus, land.level)
     group = _foothills_joined(land, own, count, plateau) if whole_clusters else own
     mean = partial(_mean, land, group, count)
-    body = _highest(plateau, group, count)[group]
+    body = _highest(land, plateau, group, count)
     for _ in range(STEPS):
         body = mean(land.level, land.level >= body - NOISE_DROP)
     thin = land.level < body - NOISE_DROP
@@ -38,41 +38,39 @@ def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> 
     levels = xp.where(
         is_even, xp.minimum(body - NOISE_DROP, background + NOISE_DROP), mean(land.level) - NOISE_DROP
     )
-    kept, everyone = (count_by(x, count) for x in (own[indices_of(land.level >= levels)], own))
-    is_background = (group != own) & (2 * kept < everyone)[own]
+    kept_less_lost = land.space.by_label("add", 2 * cast(land.level >= levels, own.dtype) - 1, own, count)
+    is_background = (group != own) & (land.space.look_up(kept_less_lost, own) < 0)
     return xp.where(is_background | (clusters.label < 0), asarray(math.inf, levels), levels)
 
 
-def _plateaus(land: Landscape) -> Array:
+def _plateaus(lists: SomeLists, level: Array) -> list[Array]:
     """Return the lowest level in each neighbourhood. A few points that are close by chance do not raise it."""
-    xp, lists = namespace(land.level), land.neighbours.points
-
-    def lowest(part: slice) -> Array:
-        return xp.minimum(xp.min(take(land.level, lists[:, part]), axis=0), land.level[part])
-
-    return land.space.workers.each(lowest, lists.shape[1], lists.shape[0])
+    xp = namespace(level)
+    return [xp.minimum(xp.min(take(level, lists.points), axis=0), level[lists.own])]
 
 
 def _foothills_joined(land: Landscape, label: Array, count: int, plateau: Array) -> Array:
     """Give a cluster that rises into a much denser one, with no valley between, that one's label. 0 is noise."""
-    parent = land.peaks.parent
-    top = _highest(plateau, label, count)
-    above = label[namespace(label).where(parent < 0, arange(parent.shape[0], parent), parent)]
-    is_near = cast(land.climb, land.radius.dtype) <= 2 * land.radius
+    xp, space, peaks, top = namespace(label), land.space, land.peaks, _highest(land, plateau, label, count)
+    at_parents = space.reader(peaks.parent)
+    is_near = (peaks.parent >= 0) & (cast(peaks.climb, land.radius.dtype) <= 2 * land.radius)
     is_high = land.level >= _mean(land, label, count, land.level)
-    rising = indices_of(
-        is_near & is_high & (label > 0) & (above > 0) & (top[above] > top[label] + NOISE_DROP)
+    rising = is_near & is_high & (label > 0) & (at_parents(top) > top + NOISE_DROP)
+    into = computed(
+        space.by_label("max", xp.where(rising, at_parents(label), asarray(0, label)), label, count)
     )
-    into = scatter("max", full(count, 0, label), label[rising], above[rising])
-    return follow(namespace(into).where(into > 0, into, arange(count, into, into.dtype)))[label]
+    return space.look_up(
+        follow(namespace(into).where(into > 0, into, arange(count, into, into.dtype))), label
+    )
 
 
-def _highest(values: Array, label: Array, count: int) -> Array:
-    return scatter("max", full(count, -math.inf, values), label, values)
+def _highest(land: Landscape, values: Array, label: Array, count: int) -> Array:
+    """Give each point the highest of its cluster's values."""
+    return land.space.look_up(land.space.by_label("max", values, label, count), label)
 
 
 def _mean(land: Landscape, label: Array, count: int, values: Array, among: Array = None) -> Array:
     """Give each point the mean of its cluster's values, or of the marked ones."""
     weight = land.weight if among is None else land.weight * cast(among, values.dtype)
-    total, mass = (repeatable_totals(x, label, count) for x in (weight * values, weight))
-    return (total / maximum(mass, FAINTEST))[label]
+    total, mass = (land.space.by_label("add", x, label, count) for x in (weight * values, weight))
+    return land.space.look_up(total / maximum(mass, FAINTEST), label)

@@ -6,7 +6,7 @@ so shows a faint one among a few hundred points.
 
 import numpy as np
 
-from ...arrays import Array, HostArray, asarray, to_host
+from ...arrays import Array, HostArray, to_host
 from .dendrogram import Dendrogram
 from .landscape import Landscape
 
@@ -19,15 +19,15 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
     """Return the signs of the `count` highest merges. They are 0 for those that are not looked at."""
     space, signs = land.space, np.zeros((len(NAMES), count))
     places = np.random.default_rng(0).choice(space.size, min(space.size, SAMPLE), replace=False)
-    sample = land.peaks.order[asarray(places, space.row)]  # So the order of the rows does not matter.
-    here = space.locate(sample)
+    sample = land.peaks.at(places)  # So the order of the rows does not matter.
+    here, read = space.locate(sample), space.reader(sample)
     anchors = here[:, : min(ANCHORS, len(places)), None]
     lengths = space.workers.each(
         lambda part: space.metric.length(anchors, here[:, None, part]), len(places), ANCHORS * here.shape[0]
     )
     squares = np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
     group, top = merges.top(min(count, PROJECTED))
-    group, weight = group[to_host(basin[sample])], to_host(land.weight[sample]).astype(np.float64)
+    group, weight = group[to_host(read(basin))], to_host(read(land.weight)).astype(np.float64)
     to_group = (np.arange(len(top.kept) + 1)[:, None] == group[: len(squares)]).astype(np.float64) @ squares
     for at, (kept, gone) in enumerate(zip(top.kept, top.gone, strict=True), count - len(top.kept)):
         members = np.flatnonzero((group == kept) | (group == gone))

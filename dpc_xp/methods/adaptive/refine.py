@@ -1,6 +1,9 @@
 """From groups of basins to clusters of points: finer cuts, mended borders and centres."""
 
 import math
+from functools import partial
+
+import numpy as np
 
 from ...arrays import (
     Array,
@@ -8,16 +11,14 @@ from ...arrays import (
     asarray,
     cast,
     fold,
-    full,
     indices_of,
-    invert,
-    lexsort,
     namespace,
     scatter,
     take,
 )
-from ..labels import Partition, assign, without_small
-from .landscape import Landscape
+from ...spaces.protocol import SomeLists
+from ..labels import Partition, assign, best_of_each, largest_first
+from .landscape import Landscape, strength
 
 VOTES = 2
 
@@ -33,50 +34,41 @@ def mended(land: Landscape, label: Array, count: int, longest: float, min_rows: 
 
 def split_basins(land: Landscape, tops: Array, count: int) -> Array:
     """Label more clusters than there are basins, by also cutting the climbs that are longest in radii."""
-    steepness = scatter(
-        "set",
-        cast(land.climb, land.radius.dtype) / land.radius,
-        tops,
-        full(tops.shape, math.inf, land.radius),
-    )
-    return assign(land.peaks, lexsort(-steepness, land.peaks.rank)[:count])
+    xp, steepness = namespace(land.radius), cast(land.peaks.climb, land.radius.dtype) / land.radius
+    steepness = xp.where(land.space.numbered(tops) >= 0, asarray(math.inf, steepness), steepness)
+    return assign(land.peaks, land.peaks.top(steepness, np.array([count])))
 
 
 def densest(land: Landscape, label: Array, count: int) -> Array:
-    rank = land.peaks.rank
-    return land.peaks.order[scatter("min", full(count, land.space.size - 1, rank), label, rank)]
+    return best_of_each(land.space, land.peaks.rho, label, count)
 
 
 def mend_borders(land: Landscape, label: Array, count: int, longest: float) -> Array:
     """Move each border point to the cluster that it is most strongly tied to. A cluster's densest stays."""
-    xp, lists, workers, n = namespace(label), land.neighbours, land.space.workers, land.space.size
-    k, centers = lists.lengths.shape[0], densest(land, label, count)
-
-    def vote(part: slice) -> Array:
-        seen = take(label, lists.points[:, part])
-        border = indices_of(xp.any(seen != label[part], axis=0))
-        seen, others, lengths = (
-            take(x, border) for x in (seen, lists.points[:, part], lists.lengths[:, part])
-        )
-        ties = take(land.weight, others) * land.strength(border + part.start, others, lengths)
-        ties = xp.where(lengths <= longest, ties, asarray(0, ties))
-        totals = xp.stack([fold(xp.add, ties * cast(seen == seen[at, :], ties.dtype)) for at in range(k)])
-        winner = seen[xp.argmax(totals, axis=0), arange(border.shape[0], border)]
-        winner = xp.where(xp.max(totals, axis=0) > 0, winner, label[part][border])
-        return scatter("set", xp.asarray(label[part], copy=True), border, winner)
-
-    for _ in range(VOTES if count > 1 else 0):
-        label = scatter("set", workers.each(vote, n, k // 2), centers, label[centers])
+    if count == 1:
+        return label
+    stays = land.space.numbered(densest(land, label, count)) >= 0
+    for _ in range(VOTES):
+        (label,) = land.neighbours.map(partial(_vote, longest), label, stays, land.weight, land.radius)
     return label
 
 
-def largest_first(land: Landscape, label: Array, count: int, min_size: int) -> Partition:
+def _vote(
+    longest: float, lists: SomeLists, label: Array, stays: Array, weight: Array, radius: Array
+) -> list[Array]:
+    xp, own, seen = namespace(label), label[lists.own], take(label, lists.points)
+    border = indices_of(xp.any(seen != own, axis=0) & ~stays[lists.own])
+    seen, others, lengths = (take(x, border) for x in (seen, lists.points, lists.lengths))
+    ties = take(weight, others) * strength(lengths, radius[lists.own][border], take(radius, others))
+    ties = xp.where(lengths <= longest, ties, asarray(0, ties))
+    totals = xp.stack(
+        [fold(xp.add, ties * cast(seen == seen[at, :], ties.dtype)) for at in range(seen.shape[0])]
+    )
+    winner = seen[xp.argmax(totals, axis=0), arange(border.shape[0], border)]
+    winner = xp.where(xp.max(totals, axis=0) > 0, winner, own[border])
+    return [scatter("set", xp.asarray(own, copy=True), border, winner)]
+
+
+def around_densest(land: Landscape, label: Array, count: int, min_size: int) -> Partition:
     """Number the clusters by falling size, and turn those of fewer than `min_size` rows into noise."""
-    return by_falling_size(land, label, densest(land, label, count), min_size)
-
-
-def by_falling_size(land: Landscape, label: Array, centers: Array, min_size: int) -> Partition:
-    sizes = land.space.rows_by_label(label, centers.shape[0])
-    order = lexsort(-sizes, land.peaks.rank[centers])
-    number = namespace(order).concat([invert(order), full(1, -1, order)])
-    return without_small(land.space, Partition(number[label], centers[order], sizes[order]), min_size)
+    return largest_first(land.space, label, densest(land, label, count), min_size, land.peaks.rho)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Array, count_by, indices_of, namespace, to_host
-from ...arrays.forest import first_marked
-from ...spaces.protocol import LocalSpace
+from ...arrays import Array, namespace, to_host
+from ...spaces.protocol import Space
 from .. import piles
+from ..labels import assign
 from .hierarchy import Hierarchy
-from .landscape import Landscape, landscape_over, sample_of, survey, typical_weight
+from .landscape import Landscape, landscape_over, survey, typical_weight
 
 
 def at_right_scale(
@@ -36,28 +36,32 @@ def find_piles(land: Landscape, n_neighbors: int | None) -> tuple[Landscape, Arr
     copies: Array = coarse.space.copies
     if visible and piles.are_handfuls(to_host(copies), coarse.space.size):
         return coarse, copies >= 3, True
-    return coarse, _dominant_piles(coarse.space), False
+    return coarse, _dominant_piles(coarse), False
 
 
-def _without_near_copies(land: Landscape) -> tuple[LocalSpace | None, bool]:
+def _without_near_copies(land: Landscape) -> tuple[Space | None, bool]:
     """Return the points with near-copies merged, if there are such, and whether their groups are visible."""
-    found = piles.find_near_copies(to_host(land.climb[sample_of(land.space)])[None, :].astype(np.float64))
+    space, peaks = land.space, land.peaks
+    found = piles.find_near_copies(
+        to_host(space.reader(land.sample)(peaks.climb))[None, :].astype(np.float64)
+    )
     if not found.length[0]:
         return None, False
-    stand_in = first_marked(land.peaks.parent, land.climb >= float(found.length[0]))
-    sizes = count_by(stand_in, land.space.size)
-    sizes = to_host(sizes[indices_of(sizes > 1)])
-    if not piles.are_many(sizes, land.space.size):
+    stand_ins = space.listed((peaks.climb >= float(found.length[0])) | (peaks.parent < 0))
+    group = assign(peaks, stand_ins)
+    sizes = space.by_label("add", namespace(group).ones_like(group), group, stand_ins.shape[0])
+    if not piles.are_many(to_host(sizes), space.size):
         return None, False
-    return land.space.merged(stand_in), bool(found.visible[0])
+    return space.merged(space.look_up(stand_ins, group)), bool(found.visible[0])
 
 
-def _dominant_piles(space: LocalSpace) -> Array | None:
+def _dominant_piles(land: Landscape) -> Array | None:
+    space = land.space
     if space.copies is None:
         return None
-    xp = namespace(space.weight)
-    rows = space.weight / piles.unit_of_rows(typical_weight(space), space.size, space.weights_given)
-    total = float(xp.sum(rows))
-    heaviest = to_host(xp.sort(rows, stable=False)[max(space.size - piles.MOST_PILES, 0) :])
-    least = piles.least_dominant(heaviest, total, space.size)
+    rows = space.weight / piles.unit_of_rows(
+        typical_weight(space, land.sample), space.size, space.weights_given
+    )
+    heaviest = to_host(space.reader(land.peaks.top(rows, np.array([piles.MOST_PILES])))(rows))
+    least = piles.least_dominant(heaviest, float(namespace(rows).sum(rows)), space.size)
     return rows >= least if least < math.inf else None

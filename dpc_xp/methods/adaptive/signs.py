@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array, HostArray, asarray, count_by, to_host
-from ...arrays.fixed_point import repeatable_totals
+from ...arrays import Array, HostArray, asarray, namespace, to_host
 from ...arrays.forest import subtree_totals
 from ..evidence import Signs
 from .dendrogram import Dendrogram, parents_of
@@ -38,10 +37,13 @@ def signs_of(
             how.at(nodes, np.append(group[merges.kept[:low]], count + 1 + np.arange(count)), of_merge)
         return subtree_totals(parent, nodes, how)[children]
 
-    mass, points = on_sides(basins.mass), on_sides(to_host(count_by(basin, len(group))).astype(np.float64))
-    squares = to_host(repeatable_totals(land.weight * land.level * land.level, basin, len(group)))
+    terms = namespace(basin).ones_like(land.level), land.weight * land.level * land.level
+    members, squares = (
+        to_host(land.space.by_label("add", x, basin, len(group))).astype(np.float64) for x in terms
+    )
+    mass, points = on_sides(basins.mass), on_sides(members)
     level = on_sides(basins.level_sum) / mass
-    spread = np.sqrt(np.maximum(on_sides(squares.astype(np.float64)) / mass - level**2, 0))
+    spread = np.sqrt(np.maximum(on_sides(squares) / mass - level**2, 0))
     widest = on_sides(0.0, necks.strength, np.maximum)
     densest = -on_sides(-np.arange(len(group), dtype=np.float64), how=np.maximum).astype(np.int64)
     peaks = [land.space.locate(tops[asarray(side, tops)]) for side in densest.T]
@@ -49,7 +51,7 @@ def signs_of(
         np.maximum(to_host(land.space.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
     )
 
-    n, dimension, k = basins.mass.sum(), land.dimension, land.neighbours.points.shape[0]
+    n, dimension, k = basins.mass.sum(), land.dimension, land.k
     lesser, size = mass.min(axis=1), mass.prod(axis=1) / mass.sum(axis=1)
     height, rank = np.log1p(top.height), np.arange(count, 0, -1)
     inner = np.log1p(on_sides(0.0, merges.height, np.maximum))

@@ -24,7 +24,7 @@ from ...arrays import (
     widest,
 )
 from ...geometry import rules
-from ...spaces.protocol import LocalSpace, NeighbourLists
+from ...spaces.protocol import LocalLists, LocalSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Grouped:
         return self.order[places], owner
 
 
-def most_similar(space: LocalSpace, neighbours: NeighbourLists, nearness: Array, rho: Array) -> list[Array]:
+def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho: Array) -> list[Array]:
     """Return the K points of largest S for each point, and those S, as `(K, n)` arrays (12–18).
 
     S(i, j) = (a·w + s/K)·r, where w is the `nearness`, s the number of shared neighbours, r the ratio of the

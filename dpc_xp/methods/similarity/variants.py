@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from ...arrays import Array, arange, cast, flat, fold, indices_of, namespace, take
 from ...geometry.elementwise import maximum
-from ...spaces.protocol import LocalSpace, NeighbourLists
+from ...spaces.protocol import LocalLists, LocalSpace
 from .similar import most_similar
 from .spreading import Votes
 
 
 class Nearest(NamedTuple):
     space: LocalSpace
-    neighbours: NeighbourLists
+    neighbours: LocalLists
     distances: Array
 
     @classmethod
     def of(cls, space: LocalSpace, n_neighbors: int) -> "Nearest":
-        neighbours = space.neighbours(n_neighbors)
+        neighbours = space.neighbours(space.clouds.list_length(n_neighbors))
         lengths = (
             neighbours.lengths if space.size > 1 else namespace(space.row).zeros_like(neighbours.lengths)
         )

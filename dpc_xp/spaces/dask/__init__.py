@@ -7,5 +7,6 @@ and the question is asked again among those. So this package moves data, and def
     tables, tasks, routes, columns    arrays in tasks, sending their entries to other tasks, and Dask arrays of them
     chunks, splits, setup, parts      from the input to the parts
     edges, parents, forest            the points near the parts' edges; δ; following links from part to part
-    space, peaks                      the answers
+    lists, groups                     neighbour lists; the groups by a gap
+    space, ranking, peaks             the answers
 """

@@ -1,6 +1,7 @@
 """Between tasks and the Dask arrays that methods see. A column has one chunk a part, and a table one in all."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import uuid4
 
 import dask.array as da
@@ -12,11 +13,14 @@ from .tables import Table
 from .tasks import Task, Tasks, each, fetch, item, keep, once
 
 
-def as_dask(blocks: Tasks, sizes: Sequence[int], like: da.Array, dtype: DType) -> da.Array:
-    """Return a 1-D Dask array of the given chunks, in the library of `like`."""
-    name = f"dpc-xp-{uuid4().hex}"
-    graph = HighLevelGraph.from_collections(name, {(name, at): x.key for at, x in enumerate(blocks)}, blocks)
-    return da.Array(graph, name, (tuple(sizes),), meta=meta_from_array(like, 1, dtype))
+def as_dask(blocks: Tasks, sizes: Sequence[int], like: da.Array, dtype: DType, depth: int = 0) -> da.Array:
+    """Return a Dask array of the given chunks, in the library of `like`. It is 1-D, or has `depth` rows."""
+    name, rows = f"dpc-xp-{uuid4().hex}", [(depth,)] if depth else []
+    keys: dict[Any, Any] = {(name, *[0] * len(rows), at): block.key for at, block in enumerate(blocks)}
+    meta = meta_from_array(like, len(rows) + 1, dtype)
+    return da.Array(
+        HighLevelGraph.from_collections(name, keys, blocks), name, (*rows, tuple(sizes)), meta=meta
+    )
 
 
 def column_of(tables: Tasks, name: str, like: da.Array, dtype: DType, sizes: Sequence[int] = ()) -> da.Array:
@@ -33,7 +37,7 @@ def kept_table(task: Task, like: da.Array) -> da.Array:
 
 def blocks_of(x: da.Array) -> Tasks:
     # Optimising would give a task another meaning in each graph that it is part of.
-    return list(x.to_delayed(optimize_graph=False))
+    return list(x.to_delayed(optimize_graph=False).ravel())
 
 
 def tables_of(**columns: da.Array) -> Tasks:
@@ -42,14 +46,19 @@ def tables_of(**columns: da.Array) -> Tasks:
     ]
 
 
+def block_of(table: Array, boxes: Task) -> Task:
+    """Leave a table with the workers. One that is computed takes the library of the parts' `boxes`."""
+    return keep(blocks_of(table) if isinstance(table, da.Array) else [once(_placed, table, boxes)])[0]
+
+
 def id_tables(points: Array, boxes: Task) -> Tasks:
-    """Return tables of "id" for a list of points. One from the host takes the library of the parts' `boxes`."""
-    return tables_of(id=points) if isinstance(points, da.Array) else [once(_placed, points, boxes)]
+    """Return tables of "id" for a list of points."""
+    return tables_of(id=points) if isinstance(points, da.Array) else [{"id": block_of(points, boxes)}]
 
 
 def _shape_and_type(x: Array) -> tuple[tuple[int, ...], DType]:
     return x.shape, x.dtype
 
 
-def _placed(points: Array, boxes: Table) -> Table:
-    return {"id": asarray(points, boxes["low"], points.dtype)}
+def _placed(table: Array, boxes: Table) -> Array:
+    return asarray(table, boxes["low"], table.dtype)

@@ -43,27 +43,34 @@ Question = Callable[[Table], Table]
 
 def with_edges(parts: Parts, tables: Tasks, distance: HostArray, question: Question) -> Tasks:
     """Ask a question in which no two points count for each other unless they are nearer than a distance."""
-    numbers, setup = range(parts.count), parts.setup
-    edges = each(_edge, tables, numbers, boxes=parts.boxes, distance=distance, setup=setup)
-    route = Route(edges, parts.count)
-    return keep(each(_among, tables, route.send(tables), question=question, setup=setup))
+    route = edge_route(parts, tables, distance)
+    return keep(each(among, tables, route.send(tables), question=question, setup=parts.setup))
+
+
+def edge_route(parts: Parts, tables: Tasks, distance: HostArray) -> Route:
+    """Send each point to the other parts that are at most a distance away."""
+    numbers = range(parts.count)
+    return Route(
+        each(_edge, tables, numbers, boxes=parts.boxes, distance=distance, setup=parts.setup), parts.count
+    )
 
 
 def with_neighbours(parts: Parts, tables: Tasks, k: int, question: Question) -> Tasks:
     """Ask a question that looks at each point's k nearest, and gives the length to the last as "reach"."""
-    setup = parts.setup
+    first = each(lambda part: (part, question(part)), tables)
+    offer, decide = (
+        partial(offer_neighbours, k=k, setup=parts.setup),
+        partial(among, question=question, setup=parts.setup),
+    )
+    return settle(parts, tables, first, offer, decide)
 
-    def answer(part: Table) -> tuple[Table, Table]:
-        return part, question(part)
 
-    def offer(part: Table, unsettled: Table) -> Array:
-        # One more, as in its own part a point finds itself.
-        bound = rules.measure_of(minimum(unsettled["reach"], setup.metric.ceiling), setup.metric.kind)
-        places = setup.search(part).nearest_within(unsettled["coordinates"], part["place"], k + 1, bound)
-        slots = take(invert(part["place"]), minimum(places, size_of(part) - 1))
-        return namespace(slots).where(places == NO_KEY, -1, slots)
-
-    return settle(parts, tables, each(answer, tables), offer, partial(_among, question=question, setup=setup))
+def offer_neighbours(part: Table, unsettled: Table, k: int, setup: Setup) -> Array:
+    # One more, as in its own part a point finds itself.
+    bound = rules.measure_of(minimum(unsettled["reach"], setup.metric.ceiling), setup.metric.kind)
+    places = setup.search(part).nearest_within(unsettled["coordinates"], part["place"], k + 1, bound)
+    slots = take(invert(part["place"]), minimum(places, size_of(part) - 1))
+    return namespace(slots).where(places == NO_KEY, -1, slots)
 
 
 def settle(
@@ -79,13 +86,20 @@ def settle(
     offer(part, unsettled) returns the slots of the points that may bear on each unsettled one, padded with −1.
     decide(unsettled, offers) answers again, from the offers of all parts that were touched, their own included.
     """
+    return keep(each(_decide, *second_opinions(parts, tables, first, offer), decide=decide))
+
+
+def second_opinions(
+    parts: Parts, tables: Tasks, first: Tasks, offer: Callable[[Table, Table], Array]
+) -> tuple[Tasks, Tasks, Tasks]:
+    """The first half of `settle`. Returns each part's answers, its unsettled points, and the offers."""
     numbers, metric = range(parts.count), parts.setup.metric
     answers, unsettled, picks = keep_items(
         each(_find_unsettled, first, numbers, boxes=parts.boxes, metric=metric), 3
     )
     route = Route(picks, parts.count)
     offers = route.reply(each(_offer, tables, route.send(unsettled), offer=offer))
-    return keep(each(_decide, answers, unsettled, offers, decide=decide))
+    return answers, unsettled, offers
 
 
 def _touching(coordinates: Array, bound: Array, boxes: Table, own: int, metric: Metric) -> Picks:
@@ -108,7 +122,7 @@ def _touching(coordinates: Array, bound: Array, boxes: Table, own: int, metric: 
         if allowed < 0:
             raise ValueError(
                 f"The edge of a part of {size:,} points is nearly everything, so Dask cannot share the work "
-                "out; lower dc or n_neighbors, use fewer columns, or raise the setting dpc_xp.part_rows."
+                "out; lower dc, max_gap or n_neighbors, use fewer columns, or raise the setting dpc_xp.part_rows."
             )
     return picks
 
@@ -118,7 +132,7 @@ def _edge(part: Table, number: int, boxes: Table, distance: HostArray, setup: Se
     return _touching(here, full(size_of(part), bound, here), boxes, number, setup.metric)
 
 
-def _among(asking: Table, others: list[Table], question: Question, setup: Setup) -> Table:
+def among(asking: Table, others: list[Table], question: Question, setup: Setup) -> Table:
     """Ask a question of some points together with others, and return the answers of the former."""
     rest = join(others)
     own = {name: asking[name] for name in rest} | {"entry": arange(size_of(asking), rest["row"])}

@@ -17,14 +17,14 @@ from .tasks import Task, Tasks, each, fetch, keep, once
 
 
 def find_links(parts: Parts, tables: Tasks) -> tuple[Tasks, Task]:
-    """Return each point's "delta", and its parent's id and row, "parent" and "parent_row"; and the root."""
+    """Return each point's "climb", and its parent's id and row, "parent" and "parent_row"; and the root."""
     setup = parts.setup
     (tops,) = keep([once(join, each(_densest, tables))])
     (root,) = keep([once(_densest, tops)])
     length = max(fetch(each(_farthest, tables, root=root, setup=setup)))
     first = each(_link_within, tables, tops=tops, setup=setup)
     links = settle(parts, tables, first, partial(_offer, setup=setup), partial(_decide, setup=setup))
-    return keep(each(_with_delta, links, root_length=length, setup=setup)), root
+    return keep(each(_with_climb, links, root_length=length)), root
 
 
 def nearest_points(parts: Parts, tables: Tasks, rows: Tasks) -> Tasks:
@@ -95,9 +95,9 @@ def _farthest(part: Table, root: Table, setup: Setup) -> float:
     return float(farthest(setup.search(part), Clouds(1, size_of(part)), root["coordinates"])[0])
 
 
-def _with_delta(links: Table, root_length: float, setup: Setup) -> Table:
+def _with_climb(links: Table, root_length: float) -> Table:
     length = namespace(links["length"]).where(links["parent"] < 0, root_length, links["length"])
-    return only(links, "parent", "parent_row") | {"delta": setup.metric.distance(length)}
+    return only(links, "parent", "parent_row") | {"climb": length}
 
 
 def _with_distance(links: Table, setup: Setup) -> Table:

@@ -6,17 +6,19 @@ from typing import Any
 
 import dask
 
-from ...arrays import Array, arange, cast, full, indices_of, namespace, take
+from ...arrays import Array, arange, cast, full, indices_of, namespace, scatter, take
 from ...arrays.devices import Origin
 from ...options import SearchOptions, check_count
+from ..clouds import Clouds
 from ..indexed.build import distinct_points
-from ..inputs import CheckedRows
+from ..indexed.quantile import in_sample
+from ..inputs import Rows
 from . import chunks
 from .routes import Route, ids_of
 from .setup import Setup
 from .splits import Split, divide, split_up
 from .tables import Picks, Table, join, only, select, size_of
-from .tasks import Tasks, beside, each, fetch, keep, keep_items, once
+from .tasks import Tasks, beside, each, fetch, item, keep, keep_items, once
 
 PART_ROWS = 2**20
 """The default of the Dask setting "dpc_xp.part_rows"."""
@@ -36,31 +38,31 @@ class Parts:
     weightless : for each chunk, the "coordinates" of the rows of weight 0 and where they are, "at"; or None
     """
 
-    def __init__(self, X: Any, options: SearchOptions, sample_weight: Any = None, rho: Any = None) -> None:
-        if options.metric == "precomputed":
-            raise ValueError(
-                "metric='precomputed' has no space to split into parts; pass X.compute() instead."
-            )
-        self.X = X = chunks.as_rows(X)
+    def __init__(self, X: Any, options: SearchOptions, weight: Any, rho: Any, where: Any) -> None:
+        """The arrays come from `chunks.as_rows` and `chunks.column_beside`."""
         if X.shape[1] > MOST_COLUMNS:
             raise ValueError(
                 f"X has {X.shape[1]} columns, but with over {MOST_COLUMNS} a part's edge is nearly "
                 "everything, so Dask cannot share the work out; reduce the dimensions, or pass X.compute()."
             )
-        rows, figures = chunks.read(X, options.metric, sample_weight, rho)
+        rows, figures = chunks.read(X, options.metric, weight, rho, where)
         weightless = sum(chunk.weightless for chunk in figures if chunk)
+        used = sum(chunk.rows for chunk in figures if chunk)
         # Dask runs a task on each core, and has its own dashboard.
         in_tasks = replace(options, n_threads=options.n_threads or 1, progress=False)
-        setup = Setup(chunks.metric_of(X, rows, figures, options), in_tasks, options.engine, X.shape)
+        setup = Setup(chunks.metric_of(rows, figures, options), in_tasks, options.engine, (used, X.shape[1]))
         filled = next(table for table, chunk in zip(rows, figures, strict=True) if chunk)
         (engine,) = fetch([once(_engine, filled, setup=setup)])
         self.setup = setup = replace(setup, options=replace(in_tasks, engine=engine))
 
         self.weightless = None
         if weightless:
-            rows, self.weightless = keep_items(each(_set_weightless_aside, rows, setup=setup), 2)
+            rows, self.weightless = keep_items(
+                each(_set_weightless_aside, rows, chunks.starts_of(X), setup=setup), 2
+            )
 
-        self.splits, self.count = _choose_splits(rows, X.shape[0] - weightless, setup)
+        self.splits, self.count = _choose_splits(rows, used - weightless, setup)
+        sent = keep([item(table, "row") for table in rows]) if used - weightless < X.shape[0] else None
         route = Route(each(_divide, rows, splits=self.splits, setup=setup), self.count)
         merged = each(_merge, route.send(rows), range(self.count), setup=setup)
         tables, masses, points, boxes, counts = keep_items(merged, 5)
@@ -71,16 +73,18 @@ class Parts:
         self.weight, self.is_weighted = sum(weights), any(weighted)
         self.tables: Tasks = beside(tables, masses) if self.is_weighted else tables
         points = route.answer(points)
-        self.points = keep(each(_with_gaps, points, self.weightless) if self.weightless else points)
+        self.points = keep(
+            each(_with_gaps, points, sent, chunks.starts_of(X), X.chunks[0]) if sent else points
+        )
         (self.boxes,) = keep([once(join, boxes)])
 
 
 def _choose_splits(rows: Tasks, n: int, setup: Setup) -> tuple[Split | int, int]:
     part_rows = dask.config.get("dpc_xp.part_rows", PART_ROWS)
     check_count("dpc_xp.part_rows", part_rows)
-    # What came in several chunks is never put into one part.
-    wanted = max(math.ceil(n / part_rows), min(len(rows), 2))
-    sample = each(_sample, rows, step=math.ceil(n / wanted / SAMPLED_ROWS_A_PART), setup=setup)
+    # The parts must not depend on the chunks, as the order of some sums follows them.
+    wanted = max(math.ceil(n / part_rows), 2)
+    sample = each(_sample, rows, share=wanted * SAMPLED_ROWS_A_PART / n, setup=setup)
     return fetch([once(_split_up, sample, wanted)])[0]
 
 
@@ -96,8 +100,8 @@ def _places(columns: Array, setup: Setup) -> Array:
     return setup.metric.cells(setup.metric.embed(columns.T))
 
 
-def _sample(chunk: Table, step: int, setup: Setup) -> Array:
-    return _places(chunk["X"][:, ::step], setup)
+def _sample(chunk: Table, share: float, setup: Setup) -> Array:
+    return _places(take(chunk["X"], indices_of(in_sample(chunks.serial_of(chunk), share))), setup)
 
 
 def _split_up(samples: list[Array], wanted: int) -> tuple[Split | int, int]:
@@ -108,27 +112,24 @@ def _divide(chunk: Table, splits: Split | int, setup: Setup) -> Picks:
     return divide(splits, _places(chunk["X"], setup))
 
 
-def _set_weightless_aside(chunk: Table, setup: Setup) -> list[Table]:
+def _set_weightless_aside(chunk: Table, start: int, setup: Setup) -> list[Table]:
     at = indices_of(chunk["weight"] == 0)
-    weightless = {"at": at, "coordinates": setup.metric.embed(take(chunk["X"], at).T)}
+    weightless = {"at": chunk["row"][at] - start, "coordinates": setup.metric.embed(take(chunk["X"], at).T)}
     return [select(chunk, indices_of(chunk["weight"] > 0)), weightless]
 
 
-def _with_gaps(points: Table, weightless: Table) -> Table:
-    ids = full(size_of(points) + size_of(weightless), 0, points["id"])
-    ids[weightless["at"]] = -1
-    ids[ids == 0] = points["id"]
-    return {"id": ids}
+def _with_gaps(points: Table, rows: Array, start: int, size: int) -> Table:
+    return {"id": scatter("set", full(size, -1, points["id"]), rows - start, points["id"])}
 
 
 def _merge(inbox: list[Table], number: int, setup: Setup) -> list[Any]:
     """Make a part of the rows sent to it. They come in global order, and those that merge come together."""
     table = join(inbox)
-    xp, rows = namespace(table["X"]), CheckedRows(table["X"].T, table.get("weight"), table.get("rho"))
-    points = distinct_points(rows, Origin(rows.X, False), 1, *setup.means(rows.X))
+    xp, rows = namespace(table["X"]), Rows(table["X"].T, table.get("weight"), table.get("rho"))
+    points = distinct_points(rows, Origin(rows.X, ()), Clouds(1, size_of(table)), *setup.means(rows.X))
     slots = arange(points.size, rows.X)
     coordinates = points.search.coordinates(slots)
-    part = select(only(table, "row", "rho"), points.row) | {
+    part = select(only(table, "row", "serial", "rho"), points.row) | {
         "coordinates": coordinates,
         "id": ids_of(number, slots),
         "place": cast(points.search.index.order, xp.int32),

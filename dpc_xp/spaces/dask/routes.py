@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...arrays import Array, arange, cast, empty, namespace
+from ...geometry.elementwise import maximum
 from .tables import Picks, Table, group_by, join, only, select, size_of, split
 from .tasks import Tasks, each, fetch, item, keep
 
@@ -10,7 +11,7 @@ SLOT_BITS = 32
 """A point's *id* is the number of its part, followed by so many bits for its *slot* in that part's tables."""
 
 
-def ids_of(part: int, slots: Array) -> Array:
+def ids_of(part: Array | int, slots: Array) -> Array:
     return cast(slots, namespace(slots).int64) + (part << SLOT_BITS)
 
 
@@ -52,10 +53,11 @@ class Route:
 
 
 class Lookup:
-    """Reads the columns of the points with given ids, from whichever parts hold them."""
+    """Reads the columns of the points with given ids, from whichever parts hold them. −1 reads the first point."""
 
     def __init__(self, asking: Tasks, name: str, n_parts: int) -> None:
         """`name` is the column of the asking tables that holds the ids."""
+        asking = keep(each(_valid_ids, asking, name=name))
         self.route = Route(each(picks_by_id, asking, name=name), n_parts)
         self.slots = keep(each(_slots, self.route.send(asking, name), name=name))
 
@@ -92,6 +94,10 @@ def _put_back(answers: list[Table], picks: Picks, receivers: list[int]) -> Table
         for name in whole if receiver in picks else ():
             whole[name][..., picks[receiver]] = answer[name]
     return whole
+
+
+def _valid_ids(table: Table, name: str) -> Table:
+    return {name: maximum(table[name], 0)}
 
 
 def _slots(inbox: list[Table], name: str) -> Array:

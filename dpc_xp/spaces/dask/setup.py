@@ -55,7 +55,7 @@ class Setup:
         size, place = size_of(indexed), indexed["place"]
         by_row, X = invert(place), indexed["coordinates"][:0, :].T
         rows = place, by_row, by_row, weight_of(indexed), indexed.get("copies")
-        return IndexedSpace(X, Origin(X, False), self.search(indexed), Clouds(1, size), *rows)
+        return IndexedSpace(X, Origin(X, (size,)), self.search(indexed), Clouds(1, size), *rows)
 
 
 def weight_of(table: Table) -> Array:

@@ -23,7 +23,7 @@ from ...arrays import (
     take,
     widest,
 )
-from ...arrays.devices import Origin, free_memory, memory_of
+from ...arrays.devices import Origin, free_memory, memory_of, move
 from ...arrays.fixed_point import exact_totals
 from ...arrays.workers import Workers
 from ...engines import choose_engine
@@ -32,11 +32,12 @@ from ...geometry.metrics import ON_SPHERE, Metric, Precomputed, metric_for, min_
 from ...options import SearchOptions
 from .. import dynamic_range, inputs
 from ..clouds import Clouds
-from ..distance_matrix import as_distances, read_matrix
+from ..distance_matrix import as_distances, count_rows, read_among, read_matrix
 from .coincident import first_at_no_distance, first_on_one_place
 from .duplicates import first_copies
 from .search import Search
 from .space import IndexedSpace
+from .taking_part import among_all_rows, mask_of, placeholders
 
 CPU_MEMORY = 2**29
 
@@ -46,27 +47,55 @@ def indexed_space(
     options: SearchOptions,
     sample_weight: Any = None,
     rho: Any = None,
+    where: Any = None,
     *,
     batches: bool = False,
+    may_be_empty: bool = False,
     min_max: bool = False,
 ) -> IndexedSpace:
     """Check the input, choose the engine, and merge and index the rows."""
     precomputed = options.metric == "precomputed"
     X = as_distances(X) if precomputed else inputs.as_floats("X", X)
     if not precomputed:
-        inputs.check_shape(X, batches)
-    origin = Origin.of(X, batched=X.ndim == 3)
-    engine, X = choose_engine(X, options.engine, precomputed)
-    workers = workers_for(X, options)
-    if precomputed:
-        matrix = read_matrix(X, workers)
-        X = arange(matrix.size, X)[:, None]  # The points' numbers serve as their rows.
-    xp, shape = namespace(X), tuple(X.shape[:-1])
-    rows = inputs.check_rows(xp.reshape(X, (-1, X.shape[-1])), sample_weight, rho, options.metric, shape)
+        inputs.check_shape(X, batches, may_be_empty)
+    origin = Origin.of(X, (count_rows(X),) if precomputed else tuple(X.shape[:-1]))
+    shape, n_clouds = origin.shape, math.prod(origin.shape[:-1])
+    taking_part = mask_of(where, X, shape)
+    if not shape[-1]:  # Placeholders need a row to stand in.
+        shape, sample_weight = (*shape[:-1], 1), None
+        X, taking_part = full((*shape, X.shape[-1]), 0, X), full(n_clouds, False, X, namespace(X).bool)
+    used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
+    engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
+    workers, matrix = workers_for(X, options), X
+
+    X = arange(shape[0], X)[:, None] if precomputed else namespace(X).reshape(X, (-1, X.shape[-1]))
+    rows = inputs.Rows(
+        X, inputs.per_row("sample_weight", sample_weight, X, shape), inputs.per_row("rho", rho, X, shape)
+    )
+    if taking_part is not None:
+        taking_part = move(taking_part, X)
+        standing_in = placeholders(taking_part, n_clouds)
+        rows = rows.only(taking_part | standing_in)
+        if rows.X.shape[0] > used:
+            rows = rows.with_placeholders(standing_in[rows.row], options.metric)
+    row_name = inputs.RowNames(shape, rows.row)
+    rows, magnitude = inputs.check_rows(rows, options.metric, row_name)
+    cloud = None if n_clouds == 1 else (arange(X.shape[0], X) if rows.row is None else rows.row) // shape[-1]
+    clouds = Clouds(n_clouds, rows.X.shape[0], cloud)
     if rows.weight is not None:
-        inputs.check_heaviest(xp.max(xp.reshape(rows.weight, (-1, shape[-1])), axis=1), origin.batched)
-    metric = matrix if precomputed else _metric_of(rows.X, rows.magnitude, options, min_max)
-    return distinct_points(rows, origin, math.prod(shape[:-1]), metric, engine, workers)
+        inputs.check_heaviest(clouds.largest(rows.weight), origin.batched)
+    if not precomputed:
+        metric = _metric_of(rows.X, magnitude, options, min_max, row_name)
+    elif rows.row is None:
+        metric = read_matrix(matrix, workers)
+    else:
+        metric = read_among(matrix if used else full((1, 1), 0, matrix), rows.row, workers)
+        rows = rows._replace(
+            X=arange(rows.X.shape[0], X)[:, None]
+        )  # A point's coordinate is its place in that matrix.
+        X = scatter("set", arange(shape[0], X), rows.row, rows.X[:, 0])[:, None]
+    space = distinct_points(rows, origin, clouds, metric, engine, workers)
+    return space if taking_part is None else among_all_rows(space, X, taking_part, rows.row)
 
 
 def workers_for(X: Array, options: SearchOptions) -> Workers:
@@ -81,10 +110,10 @@ def workers_for(X: Array, options: SearchOptions) -> Workers:
 
 
 def distinct_points(
-    rows: inputs.CheckedRows, origin: Origin, n_clouds: int, metric: Metric, engine: Engine, workers: Workers
+    rows: inputs.Rows, origin: Origin, clouds: Clouds, metric: Metric, engine: Engine, workers: Workers
 ) -> IndexedSpace:
-    X, xp, n = rows.X, namespace(rows.X), rows.X.shape[0]
-    cloud = None if n_clouds == 1 else arange(n, X) // (n // n_clouds)
+    """`clouds` are those of the rows."""
+    X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
     if isinstance(metric, Precomputed):
         first: Array | None = first_at_no_distance(metric, rows.counted, workers)
     elif metric.wraps:
@@ -92,7 +121,7 @@ def distinct_points(
     else:
         # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
         first = first_copies(metric.embed(X).T if metric.on_sphere else X, cloud, workers)
-    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=n_clouds > 1)
+    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=clouds.count > 1)
     one = asarray(1, X, widest("float", X))
 
     if first is None and rows.weight is None:
@@ -113,12 +142,13 @@ def distinct_points(
         else:
             weight = exact_totals(rows.weight[counted], point_of_row[counted], row.shape[0])
 
-    clouds = Clouds(n_clouds, row.shape[0], None if cloud is None else cloud[row])
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
-    return IndexedSpace(X, origin, search, clouds, row, by_row, point_of_row, weight, copies, *given)
+    return IndexedSpace(
+        X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
+    )
 
 
-def _stand_ins(first: Array, rows: inputs.CheckedRows) -> Array:
+def _stand_ins(first: Array, rows: inputs.Rows) -> Array:
     """Return the row that stands for each: the densest of its copies that have weight, else the first."""
     if rows.weight is None and rows.rho is None:
         return first
@@ -130,11 +160,13 @@ def _stand_ins(first: Array, rows: inputs.CheckedRows) -> Array:
     return scatter("set", full(first.shape, -1, first), counted, of_group[group])
 
 
-def _metric_of(X: Array, magnitude: float, options: SearchOptions, min_max: bool) -> Metric:
+def _metric_of(
+    X: Array, magnitude: float, options: SearchOptions, min_max: bool, row_name: inputs.RowNames
+) -> Metric:
     typical = X[:: dynamic_range.typical_step(X.shape[0]), :]
     marked = dynamic_range.may_be_marker(magnitude, X)
     counts = [dynamic_range.count_beside_markers(X, magnitude, typical)] if marked else []
-    dynamic_range.check(X, magnitude, typical, counts, spans=not (min_max or options.metric in ON_SPHERE))
+    dynamic_range.check(X, magnitude, typical, counts, not (min_max or options.metric in ON_SPHERE), row_name)
     if min_max:
         return min_max_metric(options.metric, X)
     return metric_for(options.metric, X, magnitude, inputs.periods(options.period, X.shape[1]))

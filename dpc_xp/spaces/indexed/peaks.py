@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...arrays import (
     Array,
     HostArray,
-    arange,
     asarray,
     cast,
     full,
@@ -21,28 +19,26 @@ from ...arrays import (
     take,
     to_host,
 )
-from ...arrays.devices import move
 from ...arrays.forest import first_marked
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
-from ...geometry.metrics import Precomputed
-from .. import inputs
 from ..clouds import Clouds
-from ..distance_matrix import as_distances, nearest_given
-from ..protocol import LocalSpace, NeighbourLists, RowMap
+from ..lists import HeldLists
+from ..protocol import LocalSpace, SomeLists
+from .ranking import IndexedRanking
 from .search import Search
 
 
 @dataclass(eq=False)
-class IndexedPeaks:
-    space: LocalSpace
-    search: Search
+class IndexedPeaks(IndexedRanking):
     rho: Array
-    order: Array
-    rank: Array
     roots: Array = None
-    delta: Array = None
+    climb: Array = None
     parent: Array = None
+
+    @property
+    def delta(self) -> Array:
+        return self.space.metric.distance(self.climb)
 
     def parent_row(self) -> Array:
         row = self.space.reader(self.parent)(self.space.row)
@@ -66,54 +62,14 @@ class IndexedPeaks:
         rho = self.rho[take(self.order, minimum(last - from_last, last))]
         return xp.where(from_last >= 0, rho, asarray(-math.inf, rho))
 
-    def map_rows(self, earlier: RowMap | None = None) -> RowMap:
-        space, point, xp = self.space, self.space.point_of_row, namespace(self.delta)
-        if point.shape[0] == space.size:
-            return RowMap(space.reader(point))
-        distance, weightless = full(point.shape, 0, self.delta), indices_of(point < 0)
-        if weightless.shape[0]:
-            if earlier and earlier.stand_in is not None:
-                nearest, distance = point[earlier.stand_in[weightless]], earlier.distance
-            else:
-                nearest, length = self._nearest_to_rows(weightless)
-                distance = scatter("set", distance, weightless, space.metric.distance(length))
-            point = scatter("set", xp.asarray(point, copy=True), weightless, nearest)
-        row = space.row[point]
-        return RowMap(
-            space.reader(point), xp.where(row == arange(row.shape[0], row), asarray(-1, row), row), distance
-        )
 
-    def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
-        space, metric, order = self.space, self.space.metric, self.order
-        X = as_distances(X) if isinstance(metric, Precomputed) else inputs.as_floats("X", X)
-        space.origin.check_holds(X, caller)
-        inputs.check_shape(X, batches=False)
-        inputs.check_columns(X, metric.size if isinstance(metric, Precomputed) else space.X.shape[1], caller)
-        X = move(X, space.X)
-        if isinstance(metric, Precomputed):
-            distance, rank = nearest_given(X, metric, space.row[order], self.delta[order], space.workers)
-            return order[rank], distance
-        inputs.check_coordinates(X, metric.name, (X.shape[0],))
-        length, rank = self.search.nearest_to(metric.embed_new(X), self.rank)
-        return order[rank], metric.distance(length)
-
-    def _nearest_to_rows(self, rows: Array) -> tuple[Array, Array]:
-        X, metric, xp = self.space.X, self.space.metric, namespace(rows)
-        count = self.space.clouds.count
-        cloud = None if count == 1 else rows // (X.shape[0] // count)
-        length, rank = self.search.nearest_to(metric.embed(take(X, rows, axis=0), cloud), self.rank)
-        if isinstance(metric, Precomputed):
-            length = xp.where(length > metric.resolution, length, xp.zeros_like(length))
-        return self.order[rank], length
-
-
-def find_peaks(space: LocalSpace, search: Search, rho: Array, known: NeighbourLists | None) -> IndexedPeaks:
+def find_peaks(space: LocalSpace, search: Search, rho: Array, known: HeldLists | None) -> IndexedPeaks:
     order, rank = by_density(space.clouds, space.by_row, rho)
     roots = order[asarray(space.clouds.starts, order)]
     length, parent = find_parents(search, order, rank, roots, known)
     search.index.forget_copies()
     length = scatter("set", length, roots, farthest(search, space.clouds, search.coordinates(roots)))
-    return IndexedPeaks(space, search, rho, order, rank, roots, space.metric.distance(length), parent)
+    return IndexedPeaks(space, search, order, rank, rho, roots, length, parent)
 
 
 def by_density(clouds: Clouds, by_row: Array, rho: Array) -> tuple[Array, Array]:
@@ -123,7 +79,7 @@ def by_density(clouds: Clouds, by_row: Array, rho: Array) -> tuple[Array, Array]
 
 
 def find_parents(
-    search: Search, order: Array, rank: Array, roots: Array, known: NeighbourLists | None = None
+    search: Search, order: Array, rank: Array, roots: Array, known: HeldLists | None = None
 ) -> tuple[Array, Array]:
     """Return the length to each point's parent, and that parent. A root's are ∞ and −1."""
     limit = scatter("set", namespace(rank).asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
@@ -132,7 +88,7 @@ def find_parents(
     if known is None:
         length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit, bound="nearby"))
     else:
-        length, above = _parents_in_lists(search, known, rank)
+        length, above = known.map(_parents_in_lists, rank)
     rest = indices_of((above == NO_KEY) & (limit > 0))
     if rest.shape[0]:
         far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
@@ -143,19 +99,14 @@ def find_parents(
     return scatter("set", length, roots, full(roots.shape, math.inf, length)), parent
 
 
-def _parents_in_lists(search: Search, lists: NeighbourLists, rank: Array) -> list[Array]:
+def _parents_in_lists(lists: SomeLists, rank: Array) -> list[Array]:
     """Return the length to each parent and its rank, or `NO_KEY` where the list does not settle them."""
-    xp, (k, size) = namespace(rank), lists.lengths.shape
-
-    def settle(part: slice) -> list[Array]:
-        lengths, ranks = lists.lengths[:, part], take(rank, lists.points[:, part])
-        denser, none = ranks < rank[part], asarray(NO_KEY, rank)
-        length = xp.min(xp.where(denser, lengths, lengths[-1, :]), axis=0)
-        above = xp.min(xp.where(denser & (lengths == length), ranks, none), axis=0)
-        # A point as far as the last of the list may tie with one that is not in it.
-        return [length, xp.where(length < lengths[-1, :], above, none)]
-
-    return search.workers.in_slices(settle, size, search.workers.slice_length(size, k))
+    xp, lengths, ranks = namespace(rank), lists.lengths, take(rank, lists.points)
+    denser, none = ranks < rank[lists.own], asarray(NO_KEY, rank)
+    length = xp.min(xp.where(denser, lengths, lengths[-1, :]), axis=0)
+    above = xp.min(xp.where(denser & (lengths == length), ranks, none), axis=0)
+    # A point as far as the last of the list may tie with one that is not in it.
+    return [length, xp.where(length < lengths[-1, :], above, none)]
 
 
 def farthest(search: Search, clouds: Clouds, origins: Array) -> Array:

@@ -7,7 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from ...arrays import Array, DType, HostArray, arange, cast, full, invert, namespace, pad, scatter, take
+from ...arrays import (
+    Array,
+    DType,
+    HostArray,
+    arange,
+    asarray,
+    cast,
+    full,
+    invert,
+    namespace,
+    pad,
+    scatter,
+    take,
+)
+from ...arrays.forest import DisjointSets
 from ...arrays.workers import Workers
 from ...engines import run_search
 from ...engines.screen import screening_pays
@@ -61,6 +75,10 @@ class Search:
         measure = self.metric.measure_up_to(self.metric.length_below(np.nan_to_num(distance, posinf=np.inf)))
         return clouds.spread(np.where(np.isnan(distance), -1, measure), self.index.coordinates)
 
+    def bound_up_to(self, distance: float) -> float:
+        """Return the bound for pairs at most a distance apart."""
+        return float(self.metric.measure_up_to(self.metric.length_up_to(np.array(distance))))
+
     def sum_within(self, bound: PerQuery, values: Array, sharpness: PerQuery | None = None) -> Array:
         """Sum the values of the other points within a measure, under a Gaussian if given its sharpness.
 
@@ -69,6 +87,38 @@ class Search:
         own = arange(self.index.size, values, namespace(values).int32)
         candidates = self._candidates("sum" if sharpness is None else "gaussian", own, values)
         return self._within(candidates, bound, own, 0 if sharpness is None else sharpness)
+
+    def meets_quota(self, bound: float, values: Array, quota: int, expected: int) -> Array:
+        """Mark the points whose `sum_within`, their own value included, reaches a quota.
+
+        A point stops at the quota, so a wide bound costs no more. The `expected` number of terms is a hint.
+        """
+        xp = namespace(values)
+        candidates = replace(self._candidates("quota", xp.zeros_like(values), values), quota=quota)
+
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
+            own_nodes = OwnNodes(self.index, engine.tile_shape(candidates), expected)
+            queries = _queries(self.index, part, bound, -1, NO_KEY)
+            sweep = engine.sweep(candidates, queries, self.workers)
+            sweep.absorb(own_nodes.tiles(queries, self.workers.elements))
+            if own_nodes.count > 1:
+                short = sweep.result()[0] < float(quota)
+                sweep.bound = xp.where(short, sweep.bound, asarray(-1, sweep.bound))
+                sweep.absorb(own_nodes.others(queries, self._plan(engine, candidates, queries, sweep)))
+            return [_unpadded(sweep, part)[0] >= float(quota)]
+
+        return self._run(candidates, task, self.index, "pairs")[0]
+
+    def unite_within(self, bound: float, keys: Array, sets: DisjointSets) -> None:
+        """Unite every two points within a measure, but for those of `NO_KEY`. Each key is in its point's set."""
+        xp, candidates = namespace(keys), replace(self._candidates("unite", keys), sets=sets)
+
+        def task(engine: Engine, part: slice) -> Sequence[Array]:
+            # The point of the higher key asks, so a pair is tried once, and nodes of one key not at all.
+            limit = xp.where(keys[part] == NO_KEY, asarray(0, keys), keys[part])
+            return self._sweep(engine, candidates, _queries(self.index, part, bound, -1, limit), part)
+
+        self._run(candidates, task, self.index, "groups")
 
     def largest_within(self, bound: PerQuery, kinds: Array, values: Array) -> Array:
         """Return the largest value of a point of another kind within a measure, or −1.
@@ -117,11 +167,18 @@ class Search:
     def nearest_to(self, coordinates: Array, keys: Array, limit: Array = NO_KEY) -> tuple[Array, Array]:
         """Return the length and key of the nearest point to each given one, among keys below its limit."""
         xp, asking = namespace(keys), self.among(coordinates).index
+        found = self.nearest_to_index(asking, keys, limit if isinstance(limit, int) else limit[asking.order])
+        lengths, nearest = (scatter("set", xp.empty_like(x), asking.order, x) for x in found)
+        return lengths, nearest
+
+    def nearest_to_index(self, asking: Index, keys: Array, limit: Array = NO_KEY) -> list[Array]:
+        """As `nearest_to`, for the points of another index, in its order."""
+        xp = namespace(keys)
         candidates = self._candidates("nearest", keys, keyed=True)
         # Where the queries are about as dense as the points, one walk serves a whole block of them.
         stride = BLOCK if isinstance(limit, int) and 4 * asking.size >= self.index.size else 1
-        limit = full(asking.size, limit, candidates.keys) if isinstance(limit, int) else limit[asking.order]
-        unbounded = float(xp.finfo(coordinates.dtype).max) / 4
+        limit = full(asking.size, limit, candidates.keys) if isinstance(limit, int) else limit
+        unbounded = float(xp.finfo(asking.coordinates.dtype).max) / 4
 
         def first_bound(part: slice) -> Array:
             here = asking.coordinates[:, part]
@@ -137,9 +194,7 @@ class Search:
             queries = _queries(asking, part, _of(bound, part), -1, limit[part])
             return [found[0, :] for found in self._sweep(engine, candidates, queries, part)]
 
-        found = self._run(candidates, task, asking, "nearest")
-        lengths, nearest = (scatter("set", xp.empty_like(x), asking.order, x) for x in found)
-        return lengths, nearest
+        return self._run(candidates, task, asking, "nearest")
 
     def nearest_within(self, coordinates: Array, keys: Array, k: int, bound: Array) -> Array:
         """Return the keys, `(k, n)`, of the k nearest points within a measure of each given one."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...arrays import (
     asarray,
     cast,
     count_by,
+    flat,
     full,
     indices_of,
     invert,
@@ -23,17 +24,23 @@ from ...arrays import (
     take,
 )
 from ...arrays.devices import Origin
-from ...arrays.fixed_point import exact_totals, repeatable_totals, unit_for
+from ...arrays.fixed_point import by_group, exact_totals, unit_for
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
+from .. import inputs
 from ..clouds import Clouds
+from ..lists import HeldLists
 from ..protocol import Neighbourhoods, NeighbourLists, Reader
 from . import quantile
+from .groups import find_roots
 from .peaks import IndexedPeaks, find_peaks
+from .ranking import IndexedRanking
 from .search import Search
 
 KEEP_LISTS_FROM_AXES = 6
 """From here on, searching for δ afresh costs more than keeping the density's neighbour lists for it."""
+WEIGHT_ROUNDING = 2.0**-30
+"""A sum of weights may fall short by this share, so that ten times 0.1 count as 1."""
 
 
 @dataclass(eq=False)
@@ -51,14 +58,22 @@ class IndexedSpace:
     copies: Array | None
     weights_given: bool = False
     given_rho: Array | None = None
-    _density_lists: NeighbourLists | None = field(default=None, init=False)
+    taking_part: Array | None = None
+    _density_lists: HeldLists | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.size: int = self.row.shape[0]
         self.metric, self.workers = self.search.metric, self.search.workers
 
+    @property
+    def points(self) -> Array:
+        return arange(self.size, self.row)
+
     def engine_name(self) -> str:
         return self.search.engine.name
+
+    def keep_rows(self) -> None:
+        self.X = namespace(self.X).asarray(self.X, copy=True)
 
     def pair_quantile(self, fraction: HostArray) -> HostArray:
         search, clouds, sizes = self.search, self.clouds, self.clouds.sizes
@@ -103,20 +118,54 @@ class IndexedSpace:
 
         if not for_density or self.search.index.axes < KEEP_LISTS_FROM_AXES:
             return self._condensed_lists(k, condense, identify=bool(columns))[0]
-        self._density_lists = lengths, others = self.neighbours(k)
-        return self.workers.each(
-            lambda part: condense(part, lengths[:, part], others[:, part])[0], self.size, k
-        )
+        self._density_lists = self.neighbours(k)
+        return self._density_lists.map(lambda lists: condense(*lists))[0]
 
-    def neighbours(self, k: int) -> NeighbourLists:
-        k, int32 = self.clouds.list_length(k), namespace(self.row).int32
-        return NeighbourLists(
-            *self._condensed_lists(k, lambda _, lengths, others: (lengths, cast(others, int32)))
-        )
+    def neighbours(self, k: int) -> HeldLists:
+        int32 = namespace(self.row).int32
+        lengths, points = self._condensed_lists(k, lambda _, lengths, others: (lengths, cast(others, int32)))
+        return HeldLists(lengths, points, self.workers)
 
     def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> IndexedPeaks:
-        known, self._density_lists = known or self._density_lists, None
-        return find_peaks(self, self.search, rho, known)
+        lists, self._density_lists = known or self._density_lists, None
+        assert isinstance(lists, HeldLists | None)
+        return find_peaks(self, self.search, rho, lists)
+
+    def by_rows(self) -> IndexedRanking:
+        return IndexedRanking(self, self.search, self.by_row, self.search.index.order)
+
+    def is_crowded(self, distance: float, weight: float, total: HostArray | None = None) -> Array:
+        """The `total` is as in `weight_within`."""
+        total = self.clouds.total(self.weight) if total is None else total
+        if weight > 2 * total.max():
+            return self.weight < 0
+        unit = float(unit_for(total.max(), self.weight))
+        quota = math.ceil(weight * unit * (1 - WEIGHT_ROUNDING))
+        expected = math.ceil(weight * self.size / total.sum())
+        return self.search.meets_quota(self.search.bound_up_to(distance), self.weight * unit, quota, expected)
+
+    def connected(self, distance: float, among: Array | None = None) -> Array:
+        roots = find_roots(self.search, self.search.bound_up_to(distance), among)
+        self.search.index.forget_copies()
+        return cast(roots, self.row.dtype)
+
+    def nearest_within(self, distance: float, marked: Array) -> Array:
+        xp, like, none = namespace(marked), self.search.index.coordinates, asarray(-1, self.row)
+        keys = xp.where(marked, self.search.index.order, asarray(NO_KEY, self.search.index.order))
+        bound = xp.where(marked, asarray(-1, like), asarray(self.search.bound_up_to(distance), like))
+        place = self.search.nearest(1, keys, bound=bound)[1][0, :]
+        nearest = cast(take(self.by_row, minimum(place, self.size - 1)), self.row.dtype)
+        return xp.where(marked, self.points, xp.where(place == NO_KEY, none, nearest))
+
+    def nearest_lower(self, distance: float, keys: Array) -> tuple[Array, Array]:
+        length, key = (
+            found[0, :]
+            for found in self.search.nearest(1, keys, limit=keys, bound=self.search.bound_up_to(distance))
+        )
+        return namespace(key).where(key == NO_KEY, asarray(-1, keys), cast(key, keys.dtype)), length
+
+    def nearest_of(self, points: Array) -> Array:
+        return nearest_among(self.search, self.search.coordinates(points))
 
     def lengths_to(self, others: Array) -> Array:
         here = self.search.index.coordinates
@@ -131,16 +180,30 @@ class IndexedSpace:
         keys = namespace(marked).where(marked, self.row, asarray(NO_KEY, self.row))
         return self.point_of_row[self.search.nearest_to(self.search.coordinates(points), keys)[1]]
 
-    def nearest_lower(self, keys: Array, longest: float) -> tuple[Array, Array, Array]:
-        bound = float(self.metric.measure_up_to(np.array(longest)))
-        length, key = (found[0, :] for found in self.search.nearest(1, keys, limit=keys, bound=bound))
-        points = indices_of(key != NO_KEY)
-        return points, cast(key[points], keys.dtype), length[points]
-
     def sample(self, share: HostArray) -> Array:
-        row = self.clouds.within(self.row, self.X.shape[0])
+        xp, row = namespace(self.row), self.clouds.within(self.row, self.X.shape[0])
+        if self.taking_part is not None:  # The same points are drawn as if the other rows were not there.
+            by_cloud = xp.reshape(cast(self.taking_part, xp.int32), (self.clouds.count, -1))
+            row = flat(xp.cumulative_sum(by_cloud, axis=1))[self.row] - 1
         sample = indices_of(quantile.in_sample(row, self.clouds.spread(share, self.weight)))
         return sample[self.clouds.subset(sample).order(self.row[sample])]
+
+    def per_point(self, values: Any, name: str = "values") -> Array:
+        return self.at_rows(inputs.per_row(name, values, self.X, self.origin.shape))
+
+    def at_rows(self, values: Array) -> Array:
+        if np.all(self.clouds.empty):
+            return full(self.size, 0, values)
+        column, copies = values[self.row], self.copies
+        if copies is None or not np.any(self.clouds.empty):
+            return column
+        return namespace(column).where(copies > 0, column, asarray(0, column))
+
+    def coordinate(self, axis: int) -> Array:
+        return self.search.index.coordinates[axis, : self.size]
+
+    def listed(self, marked: Array) -> Array:
+        return indices_of(marked)
 
     def reader(self, points: Array) -> Reader:
         return partial(self.workers.gather, indices=asarray(points, self.row))
@@ -158,10 +221,13 @@ class IndexedSpace:
         return count_rows(label, count, self.copies)
 
     def by_label(self, how: Literal["add", "max"], values: Array, label: Array, count: int) -> Array:
-        return combine_by_label(how, values, label, count)
+        return by_group(how, values, label, count)
 
     def look_up(self, table: Array, label: Array) -> Array:
-        return table[label]
+        return self.workers.gather(table, label)
+
+    def as_table(self, values: Array) -> Array:
+        return values
 
     def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
         return step(*tables)
@@ -173,7 +239,7 @@ class IndexedSpace:
         kept = self.by_row[indices_of((stand_in == arange(self.size, stand_in))[self.by_row])]
         search = self._search_over(kept)
         size, by_row = kept.shape[0], invert(search.index.order)
-        new_point = scatter("set", full(self.size, -1, by_row), kept, by_row)[stand_in]
+        new_point = scatter("set", full(self.size + 1, -1, by_row), kept, by_row)[stand_in]
         point_of_row = namespace(kept).concat([new_point, full(1, -1, new_point)])[self.point_of_row]
         return replace(
             self,
@@ -182,7 +248,7 @@ class IndexedSpace:
             row=self.row[kept][search.index.order],
             by_row=by_row,
             point_of_row=point_of_row,
-            weight=exact_totals(self.weight, new_point, size),
+            weight=exact_totals(self.weight, new_point + 1, size + 1)[1:],
             copies=count_rows(point_of_row, size),
         )
 
@@ -214,8 +280,7 @@ def count_rows(label: Array, count: int, copies: Array | None = None) -> Array:
     return scatter("add", full(count + 1, 0, label), label + 1, copies)[1:]
 
 
-def combine_by_label(how: str, values: Array, label: Array, count: int) -> Array:
-    if how == "add":
-        return repeatable_totals(values, label, count)
-    counted = indices_of(values > -math.inf)
-    return scatter("max", full(count, -math.inf, values), label[counted], values[counted])
+def nearest_among(search: Search, coordinates: Array) -> Array:
+    """Give each point of a search the place of the nearest of some coordinates; in a tie, the first."""
+    others = search.among(coordinates)
+    return cast(others.nearest_to_index(search.index, others.index.order)[1], others.index.order.dtype)
