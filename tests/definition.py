@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 
@@ -107,3 +108,18 @@ def assert_follows_definition(backend, X, exact_ties=True, working_memory=None, 
     if exact_ties:
         assert_array_equal(backend.host(graph.parent), parent)
     return graph, defined
+
+
+def groups_by_gap(X, max_gap, min_samples=1, min_cluster_size=1, sample_weight=None, **space):
+    """Return each row's label. All weights are positive."""
+    D, n = distances(X, **space), len(X)
+    weight = np.ones(n) if sample_weight is None else sample_weight
+    core = ((max_gap >= D) @ weight >= min_samples) | (min_samples == 1)
+    group = connected_components((max_gap >= D) & core & core[:, None])[1]
+    to_cores = np.where(core, D, np.inf)
+    group = np.where(to_cores.min(axis=1) <= max_gap, group[to_cores.argmin(axis=1)], -1)
+    names, first, sizes = np.unique(group, return_index=True, return_counts=True)
+    ranked = [at for at in np.lexsort((first, -sizes)) if names[at] >= 0 and sizes[at] >= min_cluster_size]
+    number = np.full(n + 1, -1)
+    number[names[ranked]] = np.arange(len(ranked))
+    return number[group]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from definition import blobs, define, gridded
+from definition import blobs, define, distances, gridded
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
@@ -220,3 +220,56 @@ def test_dc_sweep(backend):
     assert_array_equal(labels[3], backend.host(backend.graph(X, neighbor_fraction=0.025).cut(5).labels))
     assert_allclose(sweep.agreement, [[adjusted_rand_score(a, b) for a in labels] for b in labels], rtol=1e-5)
     assert sweep.agreement.min() < 1
+
+
+def test_assign_nearest_gives_each_point_its_nearest_centre_and_in_a_tie_the_first(backend):
+    X = gridded(500)
+    found = backend.graph(X, dc=0.6).cut(9, assign="nearest")
+    assert_array_equal(
+        backend.host(found.labels), distances(X)[:, backend.host(found.centers)].argmin(axis=1)
+    )
+
+
+def test_min_delta_may_vary_by_row(backend):
+    X = backend.rounded(blobs(400)[0])
+    graph, room = backend.graph(X, rho=X[:, 1]), backend.rounded(0.3 + abs(X[:, 0]) / 10)
+    centers = backend.host(graph.cut(min_delta=backend.asarray(room)).centers)
+    assert_array_equal(np.sort(centers), np.flatnonzero(backend.host(graph.delta) > room))
+    room[7] = -1
+    with pytest.raises(ValueError, match="min_delta is -1 in row 7"):
+        graph.cut(min_delta=room)
+    with pytest.raises(ValueError, match=r"min_delta has shape \(2,\)"):
+        graph.cut(min_delta=[1, 2])
+
+
+def test_outliers_by_a_min_delta_that_varies():
+    X = blobs(300)[0]
+    same, varying = (
+        dpc_xp.DensityPeaks(min_rho=2, min_delta=length, noise="outliers").fit(X)
+        for length in (0.7, np.full(300, 0.7))
+    )
+    assert (same.labels_ < 0).any()
+    assert_array_equal(varying.labels_, same.labels_)
+    assert_array_equal(varying.predict(X * 1.2), same.predict(X * 1.2))
+
+
+def test_a_flat_summary_has_one_column_an_axis():
+    X = blobs(300)[0]
+    found = dpc_xp.decision_graph(X).cut(3)
+    table, nested = found.summary(flat=True), found.summary()
+    assert list(table)[:8] == ["label", "center", "size", "weight", "rho", "delta", "center_x", "center_y"]
+    assert {column.shape for column in table.values()} == {(3,)}
+    assert_array_equal(table["center_y"], X[found.centers, 1])
+    assert_array_equal(found.summary(flat=True, names=["east", "north"])["low_north"], nested["low"][:, 1])
+    with pytest.raises(ValueError, match="does not fit the 2 columns"):
+        found.summary(flat=True, names=["east"])
+
+
+@pytest.mark.parametrize("start", [0, -5, 100])
+@pytest.mark.parametrize("offset", [-0.02, 0.02])
+def test_periodic_centroids_lie_inside_the_box(start, offset):
+    around_seam = np.random.default_rng(0).normal(0, 0.5, (400, 1))
+    X = start + (around_seam - around_seam.mean() + offset) % 10
+    summary = dpc_xp.decision_graph(X, period=10).cut(1).summary()
+    assert_allclose(summary["centroid"], [[start + offset % 10]])
+    assert summary["low"] < summary["centroid"] < summary["high"]

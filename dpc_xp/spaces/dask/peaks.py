@@ -66,5 +66,5 @@ def _best_among(tables: list[Table], count: HostArray | None) -> Table:
 
 def _densest_rival(table: Table, distance: HostArray, setup: Setup) -> Table:
     space = setup.space(table)
-    peaks = IndexedPeaks(space, space.search, table["rho"], *ranked(table))
+    peaks = IndexedPeaks(space, space.search, *ranked(table), table["rho"])
     return {"answer": peaks.densest_rival(table["label"], distance)}
