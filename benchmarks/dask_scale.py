@@ -1,7 +1,7 @@
-"""Time `DensityPeaks` on two Dask workers of 1.5 GiB each, and on one process with the same cores.
+"""Time a fit on two Dask workers of 1.5 GiB each, and on one process with the same cores.
 
     python benchmarks/dask_scale.py 10_000_000 --compare
-    python benchmarks/dask_scale.py 50_000_000
+    python benchmarks/dask_scale.py 50_000_000 --method gap
 
 The rows come in random order, so every chunk sends some to every part: the worst case for the shuffle.
 """
@@ -13,7 +13,7 @@ import time
 import dask.array as da
 import numpy as np
 
-from dpc_xp import DensityPeaks
+from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, gap_clusters
 from dpc_xp.distributed.local import local_client
 
 CHUNK_ROWS = 1_000_000
@@ -38,21 +38,27 @@ def peak_gib():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
+def cluster(X, method, **options):
+    if method == "gap":  # A point in the middle of a cluster has about 25 others within this gap.
+        return gap_clusters(X, (20_000 / X.shape[0]) ** (1 / 3), min_cluster_size=20, **options)
+    return {"classic": DensityPeaks, "adaptive": AdaptiveDensityPeaks}[method](**options).fit(X).clusters_
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("n", type=int)
-    parser.add_argument("--density", default="auto")
+    parser.add_argument("--method", choices=["classic", "adaptive", "gap"], default="classic")
     parser.add_argument("--compare", action="store_true", help="also run one process, and check the labels")
     arguments = parser.parse_args()
-    X, model = points(arguments.n), DensityPeaks(density=arguments.density, progress=False)
+    X, method = points(arguments.n), arguments.method
 
     with local_client(WORKERS, memory_limit=MEMORY_LIMIT) as client:
-        model.fit(points(40_000, 10_000))  # Load the compiled kernels.
+        cluster(points(40_000, 10_000), method)  # Load the compiled kernels.
         workers, start = set(client.nthreads()), time.perf_counter()
-        labels = model.fit(X).labels_.persist()
+        labels = cluster(X, method).labels.persist()
         found = int(labels.max()) + 1
         spread = time.perf_counter() - start
-        print(f"Dask: {model.graph_}, {found} clusters, {spread:.1f} s")
+        print(f"Dask: {found:,} clusters, {spread:.1f} s")
         print(f"Peak memory: client and scheduler {peak_gib():.2f} GiB, workers", end=" ")
         print(" and ".join(f"{gib:.2f}" for gib in client.run(peak_gib).values()), "GiB")
         print(f"Workers restarted: {len(workers - set(client.nthreads()))}")
@@ -60,13 +66,13 @@ def main():
             return
         labels, X = labels.compute(), X.compute()
 
-    model = DensityPeaks(density=arguments.density, n_threads=WORKERS, progress=False).fit(X[:40_000])
+    cluster(X[:40_000], method, n_threads=WORKERS)
     start = time.perf_counter()
-    model.fit(X)
+    wanted = cluster(X, method, n_threads=WORKERS, progress=False).labels
     alone = time.perf_counter() - start
     print(f"One process: {alone:.1f} s. Dask takes {spread / alone:.2f} times as long.")
-    if not np.array_equal(labels, model.labels_):
-        raise SystemExit("The labels differ.")
+    if differing := np.count_nonzero(labels != wanted):
+        raise SystemExit(f"{differing:,} labels differ.")
     print("The labels are equal.")
 
 

@@ -65,6 +65,10 @@ def cutoff(**options):
     return lambda X: dpc_xp.DensityPeaks(40, density="cutoff", dc=radius_for(X, 50), **options)
 
 
+def by_gap(X):
+    return dpc_xp.AdaptiveDensityPeaks(max_gap=radius_for(X, 10))
+
+
 CASES = [
     ("10M × 3, cutoff", 10**7, 3, cutoff()),
     ("10M × 3, defaults", 10**7, 3, lambda X: dpc_xp.DensityPeaks()),
@@ -88,6 +92,8 @@ CASES = [
     ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks()),
     ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
     ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
+    ("10M × 3, gap", 10**7, 3, by_gap),
+    ("100M × 3, gap", 10**8, 3, by_gap),
     ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40)),
 ]
 

@@ -17,7 +17,6 @@ PHASES = {
         "dpc_xp.methods.classic.choose_density",
         "dpc_xp.methods.classic.local_density",
         "dpc_xp.methods.adaptive.survey",
-        "dpc_xp.models.survey",
         "dpc_xp.methods.similarity.Nearest.of",
     ],
     "δ": ["dpc_xp.spaces.indexed.space.find_peaks"],
@@ -82,8 +81,12 @@ def distances_from(X, row, model):
 
 
 def confirm(model, X, samples=8):
-    """Check δ, and the classic densities, of a few rows by brute force."""
+    """Check δ, the classic densities, or the links of a gap, for a few rows by brute force."""
     for row in np.random.default_rng(0).choice(len(X), samples).tolist():
+        if getattr(model, "max_gap", None):
+            near = distances_from(X, row, model) < 0.999 * model.max_gap
+            assert bool((model.labels_[near] == model.labels_[row]).all())
+            continue
         d, rho = distances_from(X, row, model), model.rho_
         denser = rho > rho[row]
         denser[:row] |= rho[:row] == rho[row]

@@ -29,6 +29,13 @@ def dbscan(X, model):
     DBSCAN(model.dc_, min_samples=10, n_jobs=-1).fit(X)
 
 
+def parallel_dbscan(X, gap, min_samples):
+    """The `dbscan` package of Wang, Gu and Shun. Returns its labels."""
+    import dbscan
+
+    return dbscan.DBSCAN(X, eps=gap, min_samples=min_samples)[0]
+
+
 def fast_hdbscan(X, _):
     from fast_hdbscan import HDBSCAN
 

@@ -18,7 +18,14 @@ from inputs import awkward_inputs, mixture, radius_for
 from measure import best_time, confirm, phases, table
 from scipy.spatial.distance import cdist
 
-from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph, files
+from dpc_xp import (
+    AdaptiveDensityPeaks,
+    DensityPeaks,
+    SimilarityDensityPeaks,
+    decision_graph,
+    files,
+    gap_clusters,
+)
 
 
 def seconds(time):
@@ -105,12 +112,29 @@ def features(args):
     yield case("knn, periodic", DensityPeaks(period=100.0), X % 100, "SciPy neighbours")
     yield case("knn, haversine", DensityPeaks(metric="haversine"), (X[:, :2] - 50) / 50, "SciPy neighbours")
     yield case("adaptive", AdaptiveDensityPeaks(), X, "fast_hdbscan")
-    yield case("adaptive, max_gap", AdaptiveDensityPeaks(max_gap=1.0), X)
     yield case("similarity", SimilarityDensityPeaks(40), X, "fast_hdbscan")
     yield case("similarity, fknn", SimilarityDensityPeaks(40, variant="fknn"), X)
     few = X[: 10_000 if args.full else 3000, :2]
     yield case(f"textbook, {len(few):,} × 2", DensityPeaks(40, neighbor_fraction=0.02), few, "pydpc")
     yield case("precomputed, 3,000", DensityPeaks(40, metric="precomputed"), cdist(few[:3000], few[:3000]))
+
+
+def gaps(args):
+    """`gap_clusters` in 3-D as the gap widens. In brackets: our time over that of the `dbscan` package."""
+    X = mixture(10**6 if args.full else 10**5, 3)
+    narrow = radius_for(X, 10)
+    for factor in 1, 3, 10, 100:
+        gap, row = narrow * factor, {"Gap": f"{narrow * factor:.2g}"}
+        for min_samples in 1, 10:
+            fit = partial(gap_clusters, X, gap, min_samples=min_samples)
+            found, theirs = fit().labels, peers.parallel_dbscan(X, gap, min_samples)
+            assert (
+                np.mean((found < 0) == (theirs < 0)) > 0.999 < (theirs.max() + 1) / (found.max() + 1) < 1.01
+            )
+            ours = best_time(lambda fit=fit: fit().labels)
+            ratio = ours / best_time(partial(peers.parallel_dbscan, X, gap, min_samples))
+            row[f"min_samples={min_samples}"] = f"{seconds(ours)} ({ratio:.2g})"
+        yield row | {"Portable engine": seconds(best_time(partial(gap_clusters, X, gap, engine="portable")))}
 
 
 def dimensions(args):
@@ -218,7 +242,7 @@ def awkward(args):
         }
 
 
-SECTIONS = {f.__name__: f for f in (sizes, features, dimensions, operations, awkward, tile_loop.tiles)}
+SECTIONS = {f.__name__: f for f in (sizes, features, gaps, dimensions, operations, awkward, tile_loop.tiles)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -77,6 +77,22 @@ def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, optio
 
 
 @pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        (gridded(2400, step=2**-5).astype(np.float32), {}),
+        (blobs(1100, 5)[0] / 9, {"min_samples": 4, "period": 2}),
+    ],
+    ids=["plain", "cores"],
+)
+def test_generated_kernels_find_the_groups_by_a_gap(emulated_gpu, X, options):
+    got, wanted = (
+        dpc_xp.gap_clusters(X, 0.1, engine=e, n_threads=1, **options) for e in ("compiled", "portable")
+    )
+    assert emulated_gpu and wanted.sizes.size > 5
+    assert_array_equal(got.labels, wanted.labels)
+
+
+@pytest.mark.parametrize(
     "options", [{"density": "cutoff", "dc": 1.5}, {"density": "knn", "n_neighbors": 4}], ids=str
 )
 def test_round_trips_do_not_grow_with_n_within_a_batch(options, monkeypatch):
@@ -180,8 +196,10 @@ def test_shortened_float32_products_change_nothing(torch, monkeypatch):
         (dpc_xp.DensityPeaks(7), (60_000, 64)),
         (dpc_xp.AdaptiveDensityPeaks(7), (400_000, 3)),
         (dpc_xp.SimilarityDensityPeaks(7), (50_000, 3)),
+        (dpc_xp.AdaptiveDensityPeaks(max_gap=0.01), (3_000_000, 2)),
+        (dpc_xp.AdaptiveDensityPeaks(max_gap=0.1, min_samples=10), (1_000_000, 3)),
     ],
-    ids=["cutoff", "screened", "adaptive", "similarity"],
+    ids=["cutoff", "screened", "adaptive", "similarity", "gap", "cores"],
 )
 def test_large_fits_match_the_cpu_and_keep_their_bits_in_little_memory(cupy, model, shape):
     X = blobs(*shape, k=7)[0].astype(np.float32)
@@ -229,3 +247,19 @@ def test_dask_arrays_with_cupy_chunks(cupy, density):
         for name in "rho_", "delta_", "parent_", "labels_":
             assert_array_equal(getattr(spread, name).compute().get(), getattr(whole, name).get())
         assert_array_equal(spread.predict(chunked).compute().get(), whole.labels_.get())
+
+
+@pytest.mark.parametrize("options", [{"noise": True}, {"max_gap": 0.1, "min_samples": 4}], ids=str)
+def test_the_adaptive_method_on_cupy_chunks(cupy, options):
+    dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
+    X, keep = cupy.asarray(blobs(20_000)[0]), cupy.arange(20_000) % 9 > 0
+    whole = dpc_xp.AdaptiveDensityPeaks(**options).fit(X, where=keep)
+    with dask.config.set({"dpc_xp.part_rows": 5000, "scheduler": "synchronous"}):
+        spread = dpc_xp.AdaptiveDensityPeaks(**options).fit(
+            da.from_array(X, (7000, 2), asarray=False), where=keep
+        )
+        assert_array_equal(spread.labels_.compute().get(), whole.labels_.get())
+        assert_allclose(
+            spread.clusters_.summary()["centroid"].compute().get(),
+            whole.clusters_.summary()["centroid"].get(),
+        )

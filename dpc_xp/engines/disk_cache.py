@@ -26,8 +26,9 @@ class _ForgivingCache(caching.FunctionCache):
     _impl_class = _Checksummed
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first sets its whole compiler up, which is slow. The kernel needs none of it."""
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling damaged bytes can raise anything.
             with suppress(OSError):
                 self.flush()  # Saving reads the index too, so it could not replace a damaged one.

@@ -57,6 +57,11 @@ class Metric:
         return self.kind in (rules.COSINE, rules.HAVERSINE)
 
     @property
+    def only_scales(self) -> bool:
+        """Whether the input's coordinates are its rows times `scale`, so that they give the rows back."""
+        return not (self.on_sphere or self.wraps) and self.unit_box is None
+
+    @property
     def periodic_axes(self) -> list[int]:
         return [] if self.period is None else np.flatnonzero(np.isfinite(self.period)).tolist()
 

@@ -83,7 +83,8 @@ def _columns(space: Space) -> Iterator[tuple[Array, float]]:
     if metric.period is not None:
         periods = (metric.period[: X.shape[1]] / metric.scale).tolist()
     for axis, period in enumerate(periods):
-        yield cast(space.at_rows(X[:, axis]), space.weight.dtype), period
+        values = space.coordinate(axis) / metric.scale if metric.only_scales else space.at_rows(X[:, axis])
+        yield cast(values, space.weight.dtype), period
 
 
 def _unit_vectors(space: Space) -> Iterator[tuple[Array, float]]:

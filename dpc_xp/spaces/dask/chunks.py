@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
+from dask.base import optimize
 
 from ...arrays import Array, HostArray, arange, contiguous, indices_of, namespace, to_host
 from ...arrays.devices import move
 from ...geometry.metrics import ON_SPHERE, Metric, metric_for
 from ...options import SearchOptions
 from .. import dynamic_range, inputs
+from .columns import blocks_of
 from .tables import Table, only, select
 from .tasks import Tasks, each, fetch, keep, keep_items, once
 
@@ -41,7 +43,7 @@ def as_rows(X: Any, may_be_empty: bool = False) -> da.Array:
     if X.ndim != 2 or not X.size:
         inputs.check_shape(X, False, may_be_empty)
     as_floats = partial(inputs.as_floats, "X")
-    return X.map_blocks(as_floats, meta=as_floats(meta_from_array(X))).rechunk({1: -1})
+    return _optimised(X.map_blocks(as_floats, meta=as_floats(meta_from_array(X))).rechunk({1: -1}))
 
 
 def column_beside(X: da.Array, name: str, values: Any, convert: Callable[[Any], Array] | None = None) -> Any:
@@ -53,7 +55,7 @@ def column_beside(X: da.Array, name: str, values: Any, convert: Callable[[Any], 
         convert(np.ones(1, values.dtype))  # A wrong type is refused here, and not by a worker.
     values = _with_known_chunks(da.asarray(values if inputs.is_dask(values) else convert(values)))
     inputs.check_one_a_row(name, values.shape, X.shape[:1])
-    return values.rechunk(X.chunks[:1])
+    return _optimised(values.rechunk(X.chunks[:1]))
 
 
 def read(
@@ -65,12 +67,10 @@ def read(
     and if no row takes part, the first is a placeholder.
     """
     nothing, starts = [None] * X.numblocks[0], starts_of(X)
-    columns = [nothing if x is None else list(x.to_delayed()) for x in (weight, rho, where)]
+    columns = [nothing if x is None else blocks_of(x) for x in (weight, rho, where)]
     counts = [1] if where is None else fetch(each(_count_marked, columns[-1]))
     serials = nothing if where is None else accumulate(counts[:-1], initial=0)
-    results = each(
-        _read, X.to_delayed().ravel(), *columns, starts, serials, metric=metric, empty=not any(counts)
-    )
+    results = each(_read, blocks_of(X), *columns, starts, serials, metric=metric, empty=not any(counts))
     tables, reports = keep_items(results, 2)
     figures = fetch(reports)
     for report in figures:  # The first bad row is named, whichever chunk was read first.
@@ -100,6 +100,11 @@ def metric_of(tables: Tasks, figures: Sequence[Figures | None], options: SearchO
 
 def starts_of(X: da.Array) -> list[int]:
     return list(accumulate(X.chunks[0][:-1], initial=0))
+
+
+def _optimised(x: da.Array) -> da.Array:
+    """Once and for all, as a key must stand for the same task in every graph that the scheduler is given."""
+    return optimize(x)[0]
 
 
 def _with_known_chunks(x: da.Array) -> da.Array:

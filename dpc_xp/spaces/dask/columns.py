@@ -1,5 +1,6 @@
 """Between tasks and the Dask arrays that methods see. A column has one chunk a part, and a table one in all."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
@@ -48,7 +49,9 @@ def tables_of(**columns: da.Array) -> Tasks:
 
 def block_of(table: Array, boxes: Task) -> Task:
     """Leave a table with the workers. One that is computed takes the library of the parts' `boxes`."""
-    return keep(blocks_of(table) if isinstance(table, da.Array) else [once(_placed, table, boxes)])[0]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # The client computed it, so send it must.
+        return keep(blocks_of(table) if isinstance(table, da.Array) else [once(_placed, table, boxes)])[0]
 
 
 def id_tables(points: Array, boxes: Task) -> Tasks:

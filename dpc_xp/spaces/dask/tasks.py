@@ -6,7 +6,7 @@ from operator import getitem, or_
 from typing import Any, NoReturn, Self, TypeAlias
 from uuid import uuid4
 
-from dask import config, task_spec
+from dask import task_spec
 from dask.base import compute, persist
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
@@ -88,8 +88,7 @@ def combine(function: Callable[..., Any], tasks: Tasks, **shared: Any) -> Task:
 
 def keep(tasks: Tasks) -> Tasks:
     """Compute tasks, and leave their results with the workers."""
-    with _large_graphs():
-        kept = persist(*tasks)
+    kept = persist(*tasks)
     return [_OnCluster(task.key, task.dask) if _is_remote(task) else task for task in kept]
 
 
@@ -111,10 +110,4 @@ def keep_items(tasks: Tasks, count: int) -> list[Tasks]:
 
 def fetch(tasks: Tasks) -> list[Any]:
     """Bring results to the client. They had better be small."""
-    with _large_graphs():
-        return list(compute(*tasks))
-
-
-def _large_graphs() -> config.set:
-    """Tables that the client has computed go to the workers inside their tasks, of which Dask would warn."""
-    return config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+    return list(compute(*tasks))
