@@ -152,6 +152,14 @@ def test_missing_values_are_located():
         save_las("in.las").numbers(["x", "label"])
 
 
+def test_missing_values_are_returned_on_request(tmp_path):
+    (tmp_path / "in.csv").write_text("1,2,3,4\n" * 9 + ",NA,inf,nan\n")
+    source = files.read("in.csv")
+    names = files.choose_columns(source, None)
+    np.testing.assert_array_equal(source.numbers(names, finite=False)[-1], [np.nan, np.nan, np.inf, np.nan])
+    assert source.numbers(names, np.arange(10) < 9).tolist() == [[1, 2, 3, 4]] * 9
+
+
 @pytest.mark.parametrize(("version", "point_format"), [("1.2", 3), ("1.4", 6)])
 def test_las_keeps_its_attributes_and_records_but_not_a_copc_index(version, point_format):
     source = save_las("in.las", version, point_format)

@@ -39,6 +39,11 @@ def decimal_mark(columns: Iterable[Any]) -> str:
     return "," if votes[","] > votes["."] else "."
 
 
+def with_nulls(cells: Any) -> Any:
+    """The cells, with a null for each that says that its value is missing."""
+    return pc.if_else(matches(cells, MISSING), None, cells)
+
+
 def to_floats(cells: Any, decimal: str) -> Any:
     """The cells as float64, or None if any is not a plain number."""
     if decimal == ",":
@@ -64,7 +69,7 @@ def typed(cells: Any, decimal: str) -> Any:
     """The cells as int64 or float64 where that loses nothing, such as the zeros of 007; else unchanged."""
     if not is_numeric(cells) or _count(cells, r"^\s*[-+]?0\d"):
         return cells
-    present = pc.if_else(matches(cells, MISSING), None, pc.utf8_trim_whitespace(cells))
+    present = pc.utf8_trim_whitespace(with_nulls(cells))
     floats = to_floats(present, decimal)
     if floats is None:
         return cells

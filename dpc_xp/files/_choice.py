@@ -107,7 +107,7 @@ def _check_other_kinds(source: PointFile, names: list[str]) -> None:
         raise _doubt(source, f"column {biases[0]!r} looks like a bias of PLUMED, not a coordinate", others)
     # Scans have up to ten columns: x, y, z, an intensity, a colour and a normal.
     may_be_a_scan = 3 < len(names) <= 10 and all(map(is_unnamed, names))
-    if may_be_a_scan and len(source) >= _FEWEST_JUDGED_ROWS and _looks_like_a_scan(source.numbers(names)):
+    if may_be_a_scan and _looks_like_a_scan(_complete_rows(source, names)):
         problem = "its unnamed columns look like x, y and z followed by colours, intensities or normals"
         raise _doubt(source, problem, names[:3])
 
@@ -118,7 +118,7 @@ def _is_id(source: PointFile, name: str) -> bool:
         return False
     try:
         return bool(_whole(np.nan_to_num(source.first_values(name, _HEAD_ROWS))))
-    except FileError:  # Ids may be missing, or hold letters.
+    except FileError:  # Ids may hold letters.
         return True
 
 
@@ -129,7 +129,9 @@ def _counts_rows(source: PointFile, name: str) -> bool:
     is_distinct = len(np.unique(first)) == len(first)
     if not (is_timed or (is_distinct and (_whole(first) or (first[1:] > first[:-1]).all()))):
         return False
-    values = source.numbers([name])[:, 0].astype(np.float64)
+    values = _complete_rows(source, [name])[:, 0].astype(np.float64)
+    if len(values) < _FEWEST_JUDGED_ROWS:
+        return False
     steps = np.diff(values)
     if is_timed and steps.min() >= 0:
         return bool(steps.any())
@@ -139,7 +141,14 @@ def _counts_rows(source: PointFile, name: str) -> bool:
     return bool(steps.min() > 0 or (is_serial and len(np.unique(values)) == len(values)))
 
 
+def _complete_rows(source: PointFile, names: list[str]) -> Array:
+    table = source.numbers(names, finite=False)
+    return table[np.isfinite(table).all(axis=1)]
+
+
 def _looks_like_a_scan(table: Array) -> bool:
+    if len(table) < _FEWEST_JUDGED_ROWS:
+        return False
     sample = table[:: len(table) // 10_000 + 1]
     position, rest = sample[:, :3], sample[:, 3:]
     if _whole(position).any():

@@ -42,20 +42,22 @@ class PointFile:
     columns: Mapping[str, Any]
     periods: Mapping[str, float | None] = field(default_factory=dict, kw_only=True)
     """Those that the file states, by column."""
+    marks_missing: bool = field(default=False, kw_only=True)
+    """Whether the format itself marks a ray without a return by NaN coordinates."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def numbers(self, names: Sequence[str], rows: Array | None = None) -> Array:
-        """The columns as a finite, C-contiguous `(n, len(names))` array: float32 if all are, else float64.
+    def numbers(self, names: Sequence[str], rows: Array | None = None, *, finite: bool = True) -> Array:
+        """The columns as a C-contiguous `(n, len(names))` array: float32 if all are, else float64.
 
-        `rows` is a mask of the rows to take. The others may hold anything.
+        `rows` is a mask of the rows to take. The others may hold anything. A missing or infinite value
+        is refused; with `finite=False` it is returned, a missing one as NaN.
         """
         names = [self.find(name) for name in names]
         matrix = self._matrix(names) if rows is None else self._matrix(names)[rows]
-        finite = np.isfinite(matrix)
-        if not finite.all():
-            row, column = divmod(int(finite.argmin()), len(names))
+        if finite and not (is_finite := np.isfinite(matrix)).all():
+            row, column = divmod(int(is_finite.argmin()), len(names))
             problem = "missing" if np.isnan(matrix[row, column]) else "infinite"
             row = row if rows is None else int(np.flatnonzero(rows)[row])
             raise self.bad_cell(row, names[column], f"the value is {problem}; correct it or remove the row")

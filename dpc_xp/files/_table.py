@@ -48,11 +48,12 @@ class TableFile(PointFile):
         cells = self.columns[name]
         if (floats := _cells.to_floats(cells, self.decimal)) is not None:
             return floats
+        cells = _cells.with_nulls(cells)  # Only now, since it costs more than parsing.
+        if (floats := _cells.to_floats(cells, self.decimal)) is not None:
+            return floats
         row = _cells.first_bad_row(cells, self.decimal)
         cell = cells[row].as_py()
-        if re.match(_cells.MISSING, cell):
-            problem = "the value is missing; correct it or remove the row"
-        elif re.match(_cells.MEANT_AS_NUMBER, cell):
+        if re.match(_cells.MEANT_AS_NUMBER, cell):
             example = f"-1234{self.decimal}5"
             problem = f"{cell!r} is ambiguous; write numbers like {example}, or choose other columns"
         else:
