@@ -63,7 +63,13 @@ def save_csv(name):
     return files.read(name)
 
 
+def save_pts(name):
+    np.savetxt(name, XYZ, "%.2f", header="3", comments="")
+    return files.read(name)
+
+
 SOURCES = {
+    "in.pts": save_pts,
     "in.laz": save_las,
     "in.las": save_las,
     "in.ply": lambda name: save_ply(name, byte_order=">"),
@@ -74,7 +80,7 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("name", SOURCES)
-@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.ply", "out.las", "OUT.LAZ"])
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.ply", "out.pcd", "out.las", "OUT.LAZ"])
 def test_every_format_converts_to_every_other(name, output):
     source = SOURCES[name](name)
     coordinates = files.choose_columns(source, None)
@@ -202,6 +208,40 @@ def test_ply_keeps_its_faces_and_encoding(text):
     assert ply["vertex"]["label_1"].tolist() == [7, 9, 8]
 
 
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("red", "red label rho scalar_label scalar_rho"),
+        ("intensity", "scalar_label scalar_rho intensity label rho"),
+        ("scalar_label", "scalar_label scalar_rho scalar_label_1 label rho"),
+    ],
+)
+def test_label_is_the_first_scalar_field_for_cloudcompare(own, expected):
+    files.write(
+        "out.ply", save_parquet("in.parquet", x=XYZ[:, 0], y=XYZ[:, 1], **{own: [4, 5, 6]}), ADDED, []
+    )
+    vertices = plyfile.PlyData.read("out.ply")["vertex"].data
+    assert vertices.dtype.names == (*"xyz", *expected.split())
+    assert vertices["scalar_label"].tolist() == vertices["label"].tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_copies_for_cloudcompare_do_not_pile_up(text):
+    files.write("once.ply", save_ply("in.ply", text=text), ADDED | {"delta": np.array([1, np.nan, 2])}, [])
+    once = files.read("once.ply")
+    assert list(once.columns) == [*"xyz", "label_1", "label", "rho", "delta"]
+    files.write("twice.ply", once, {"label": np.array([2, 1, 0])}, [])
+    vertices = plyfile.PlyData.read("twice.ply")["vertex"].data
+    assert vertices.dtype.names == (*"xyz", "label_1", "label_2", "rho", "delta", "label", "scalar_label")
+    assert vertices["scalar_label"].tolist() == [2, 1, 0]
+
+
+def test_a_scalar_label_of_other_values_is_a_column():
+    vertices = np.rec.fromarrays([*XYZ.T, [1.0, 2, 3], [1.0, 2, 4]], names="x,y,z,label,scalar_label")
+    plyfile.PlyData([plyfile.PlyElement.describe(vertices, "vertex")]).write("in.ply")
+    assert files.read("in.ply").columns["scalar_label"].tolist() == [1, 2, 4]
+
+
 def test_parquet_keeps_its_types_and_metadata():
     source = save_parquet("in.parquet", {"geo": "{}"}, x=XYZ[:, 0], label=list("abc"), tags=[[1], [], None])
     files.write("out.parquet", source, ADDED, ["x"])
@@ -270,7 +310,7 @@ def test_npy_needs_no_format_library_and_the_rest_say_how_to_get_theirs():
     script = f"""
 import sys
 sys.path[:] = {sys.path!r}
-sys.modules.update(dict.fromkeys(["pyarrow", "pyproj", "laspy", "lazrs", "plyfile"]))
+sys.modules.update(dict.fromkeys(["pyarrow", "pyproj", "laspy", "lazrs", "plyfile", "lzf"]))
 from dpc_xp import files
 source = files.read("in.npy")
 files.write("out.npy", source, dict(label=source.numbers(["1"])), [])

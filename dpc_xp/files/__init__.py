@@ -1,8 +1,8 @@
 """Point files: read one, take its coordinates, and write it back with more columns.
 
-Each format has a module with `read`, `check` and `write`, which `_formats` picks by extension and
-imports on first use. Whatever a user can get wrong raises `ValueError`, `OSError` or, for a missing
-library, `ImportError`, with one line that names the file.
+Each format has a module with `read` and, if it is written, `check` and `write`. `_formats` picks it by
+extension and imports it on first use. Whatever a user can get wrong raises `ValueError`, `OSError` or,
+for a missing library, `ImportError`, with one line that names the file.
 """
 
 from ._axes import DEGREE, METRE, Axis, Unit

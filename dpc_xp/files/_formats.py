@@ -12,7 +12,8 @@ from ._paths import atomic, check_writable
 from ._point_file import Array, PointFile
 
 _TABLES = dict.fromkeys([".csv", ".tsv", ".txt", ".xyz", ".dat", ".data"], "_text") | {".parquet": "_parquet"}
-_FORMATS = _TABLES | {".npy": "_npy", ".las": "_las", ".laz": "_las", ".ply": "_ply"}
+_WRITTEN = _TABLES | {".npy": "_npy", ".las": "_las", ".laz": "_las", ".ply": "_ply", ".pcd": "_pcd"}
+_READ_ONLY = {".pts": "_pts", ".bin": "_kitti"}  # They have no place for a label.
 
 
 def read(path: str | Path) -> PointFile:
@@ -21,7 +22,7 @@ def read(path: str | Path) -> PointFile:
     if path.is_dir():
         raise FileError(path, "is a folder; give a file of points")
     # Programs such as PLUMED give their tables no extension.
-    reader = _format(path, _FORMATS | {"": "_text"})
+    reader = _format(path, _WRITTEN | _READ_ONLY | {"": "_text"})
     with explained(
         path, f"cannot be read as {path.suffix or 'text'}", "check that it is whole and of that format"
     ):
@@ -38,7 +39,7 @@ def check_output(
 ) -> None:
     """Refuse, before the work starts, whatever keeps `write` from adding the columns named `added`.
 
-    Given `coordinates`, this also finds that there are too many for LAS or PLY.
+    Given `coordinates`, this also finds that there are too many for LAS, PLY or PCD.
     """
     path = Path(path)
     writer = _writer(path, source)
@@ -51,8 +52,8 @@ def write(
 ) -> None:
     """Write the rows of `source` with the columns `added`; a .npy file holds `added["label"]` alone.
 
-    An input column with the name of an added one is kept as `name_1`. For LAS and PLY, `coordinates`
-    give the position of points that have no x and y.
+    An input column with the name of an added one is kept as `name_1`. For LAS, PLY and PCD,
+    `coordinates` give the position of points that have no x and y.
     """
     path = Path(path)
     if any(len(values) != len(source) for values in added.values()):
@@ -78,15 +79,16 @@ def _writer(path: Path, source: PointFile) -> ModuleType:
     check_writable(path, [source.path])
     if path.suffix.lower() != ".npy":
         source.check_copyable()
-    return _format(path)
+    return _format(path, _WRITTEN)
 
 
-def _format(path: Path, formats: Mapping[str, str] = _FORMATS) -> ModuleType:
+def _format(path: Path, formats: Mapping[str, str]) -> ModuleType:
     suffix = path.suffix.lower()
     if suffix not in formats:
-        raise FileError(
-            path, f"unsupported extension {path.suffix!r}; use one of {' '.join(formats).strip()}"
-        )
+        problem = f"unsupported extension {path.suffix!r}"
+        if suffix in _READ_ONLY:
+            problem = f"{suffix} files are read but not written"
+        raise FileError(path, f"{problem}; use one of {' '.join(formats).strip()}")
     try:
         return importlib.import_module(f".{formats[suffix]}", __package__)
     except ModuleNotFoundError as error:

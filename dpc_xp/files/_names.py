@@ -31,6 +31,11 @@ def output_names(names: Iterable[str], added: Iterable[str]) -> list[str]:
     return distinct(spelled, reserved=added)
 
 
+def header_words(names: Iterable[str], reserved: Iterable[str]) -> list[str]:
+    """`output_names` for a header that is ASCII and parts its words by spaces."""
+    return output_names((re.sub(r"[^!-~]", "_", name) or "_" for name in names), reserved)
+
+
 def plain_laz_name(name: str) -> str:
     """`name` without the .copc that makes readers expect an index, which our output does not have."""
     return re.sub(r"(?i)\.copc(?=\.laz$)", "", name)

@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote, unquote_to_bytes
 import numpy as np
 import plyfile
 
-from ._cloud import as_cloud
+from ._cloud import as_cloud, narrowed
 from ._errors import FileError, truncated, uncounted
-from ._names import distinct, output_names
+from ._names import distinct, header_words
 from ._point_file import Array, PointFile
 
 _HEADER = re.compile(
@@ -23,11 +23,14 @@ _HEADER = re.compile(
 )
 # plyfile takes only ASCII, so other bytes of a header pass through it percent-encoded.
 _UNQUOTED = string.punctuation.replace("%", "") + " \t"
+# CloudCompare loads a property as a scalar field only by its name, drops this prefix, and shows the first.
+_SCALAR, _LOADED_AS_SCALAR = "scalar_", re.compile(r"(?i)scal|intensity|gr[ae]y")
 
 
 @dataclass(eq=False, repr=False)
 class PlyFile(PointFile):
     ply: Any
+    properties: list[str]  # What the file calls the `columns`.
 
 
 class _WithHeader(io.BufferedReader):
@@ -63,10 +66,18 @@ def read(path: Path) -> PointFile:
     if "vertex" not in ply:
         raise FileError(path, "has no element called 'vertex'; export the points as vertices")
     vertices = ply["vertex"].data
-    names = distinct(map(unquote, vertices.dtype.names))
-    return PlyFile(
-        path, {name: vertices[stored] for name, stored in zip(names, vertices.dtype.names, strict=True)}, ply
+    properties = [name for name in vertices.dtype.names if not _is_our_copy(vertices, name)]
+    columns = dict(
+        zip(distinct(map(unquote, properties)), (vertices[name] for name in properties), strict=True)
     )
+    return PlyFile(path, columns, ply, properties)
+
+
+def _is_our_copy(vertices: Array, name: str) -> bool:
+    original = name.removeprefix(_SCALAR)
+    if original == name or original not in {"label", "rho", "delta"} & {*(vertices.dtype.names or ())}:
+        return False
+    return vertices[name].tobytes() == vertices[original].tobytes()
 
 
 def _check_counts(path: Path, header: list[str], body_size: int) -> int:
@@ -102,14 +113,14 @@ def write(
 def _extended(path: Path, source: PlyFile, added: Mapping[str, Array]) -> Any:
     """The source with more vertex properties: its faces, comments and encoding stay."""
     ply, old = source.ply, source.ply["vertex"]
-    names = distinct(old.data.dtype.names, reserved=added)
+    names = distinct(source.properties, reserved=_taken_by(added))
     lists = {
         name: declared
-        for name, declared in zip(names, old.properties, strict=True)
+        for name, declared in zip(names, map(old.ply_property, source.properties), strict=True)
         if isinstance(declared, plyfile.PlyListProperty)
     }
     vertex = plyfile.PlyElement.describe(
-        _records(path, {**dict(zip(names, source.columns.values(), strict=True)), **added}),
+        _records(path, _with_added(dict(zip(names, source.columns.values(), strict=True)), added)),
         "vertex",
         len_types={name: declared.len_dtype for name, declared in lists.items()},
         val_types={name: declared.val_dtype for name, declared in lists.items()},
@@ -121,27 +132,25 @@ def _extended(path: Path, source: PlyFile, added: Mapping[str, Array]) -> Any:
 
 def _converted(path: Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]) -> Any:
     position, attributes = as_cloud(path, source, coordinates)
-    names = output_names((re.sub(r"[^!-~]", "_", name) or "_" for name in attributes), [*"xyzXYZ", *added])
-    columns = {**position, **dict(zip(names, attributes.values(), strict=True)), **added}
+    names = header_words(attributes, reserved=[*"xyzXYZ", *_taken_by(added)])
+    columns = _with_added(position | dict(zip(names, attributes.values(), strict=True)), added)
     return plyfile.PlyData([plyfile.PlyElement.describe(_records(path, columns), "vertex")], byte_order="<")
 
 
+def _taken_by(added: Mapping[str, Array]) -> list[str]:
+    return [*added, *(_SCALAR + name for name in added)]
+
+
+def _with_added(columns: Mapping[str, Array], added: Mapping[str, Array]) -> dict[str, Array]:
+    """The `added` columns come last, and copies of them for CloudCompare before any other scalar field."""
+    items = [*columns.items(), *added.items()]
+    at = next((at for at, name in enumerate(columns) if _LOADED_AS_SCALAR.search(name)), len(items))
+    copies = [(_SCALAR + name, values) for name, values in added.items()]
+    return dict(items[:at] + copies + items[at:])
+
+
 def _records(path: Path, columns: Mapping[str, Array]) -> Array:
-    stored = [_storable(path, name, values) for name, values in columns.items()]
+    stored = [narrowed(path, name, values) for name, values in columns.items()]
     return np.rec.fromarrays(
         stored, dtype=[(name, values.dtype) for name, values in zip(columns, stored, strict=True)]
     )
-
-
-def _storable(path: Path, name: str, values: Array) -> Array:
-    """PLY has no 64-bit integers and no missing ones, so those go in a type that holds them exactly."""
-    has_gaps = np.ma.is_masked(values)
-    if values.dtype.kind in "iu" and (has_gaps or values.dtype.itemsize == 8):
-        present = np.ma.filled(values, 0)
-        largest = max(-int(present.min()), int(present.max()))
-        if largest > 2**53:
-            raise FileError(
-                path, f"the integers in column {name!r} are too large for PLY; write .parquet or .laz"
-            )
-        values = values.astype(np.int32 if largest < 2**31 and not has_gaps else np.float64)
-    return np.ma.filled(values, np.nan) if has_gaps else values

@@ -31,7 +31,12 @@ class TextFile(TableFile):
 
 
 def read(path: Path) -> TextFile:
-    lines = _without_ragged_tabs(_read_lines(path))
+    return table_of(path, read_lines(path))
+
+
+def table_of(path: Path, lines: Any) -> TextFile:
+    """The table in `lines`, whatever its delimiter, and with or without a header."""
+    lines = _without_ragged_tabs(lines)
     head = np.searchsorted(np.cumsum(~matches(lines, COMMENT + r"|^\s*$")), _HEAD_ROWS)
     layout = find_layout(path, lines[: head + 1].to_pylist())
     plumed = _plumed.header(path, lines.filter(pc.starts_with(lines, "#! ")).to_pylist(), len(layout.names))
@@ -49,12 +54,20 @@ def read(path: Path) -> TextFile:
     return TextFile(path, columns, index, _cells.decimal_mark(cells), layout.delimiter, periods=plumed)
 
 
-def _read_lines(path: Path) -> Any:
+def spaced_cells(path: Path, lines: Any, width: int) -> list[Any]:
+    """The columns of `lines` that are all known to be data, with `width` cells between spaces."""
+    return _parse(path, _single_spaced(lines), Layout(" ", 0, [""] * width, True)).columns
+
+
+def read_lines(path: Path) -> Any:
     try:
-        text = pa.scalar(path.read_text(encoding="utf-8-sig"), pa.large_string())
+        return lines_of(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise FileError(path, f"is not UTF-8 text (at byte {error.start}); save it as UTF-8") from error
-    return pc.split_pattern(text, "\n").values
+
+
+def lines_of(text: str) -> Any:
+    return pc.split_pattern(pa.scalar(text, pa.large_string()), "\n").values
 
 
 def _data_lines(lines: Any, layout: Layout) -> Any:

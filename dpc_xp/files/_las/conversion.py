@@ -11,6 +11,7 @@ import laspy
 import numpy as np
 
 from .._cloud import as_cloud
+from .._errors import FileError
 from .._names import distinct
 from .._point_file import Array, PointFile
 from .container import HEADER, Container
@@ -30,6 +31,7 @@ def converted(
 ) -> tuple[Container, dict[str, Array]]:
     """The points with their standard fields, and the columns that are left for extra bytes."""
     position, attributes = as_cloud(path, source, coordinates)
+    _check_placed(path, source, position)
     fields, others = _standard_fields(attributes)
     point_format = _WITH_INFRARED if "nir" in fields else _COLOURED if "red" in fields else _PLAIN
     points = laspy.PackedPointRecord.zeros(len(source), laspy.PointFormat(point_format))
@@ -51,6 +53,14 @@ def converted(
     names = distinct(map(portable_name, others), reserved=[*spellings, *added])
     stored = points.array.view(np.uint8).reshape(len(source), -1)
     return Container(header, [], stored), dict(zip(names, others.values(), strict=True))
+
+
+def _check_placed(path: Path, source: PointFile, position: dict[str, Array]) -> None:
+    rows = np.flatnonzero(~np.isfinite(list(position.values())).all(axis=0))
+    if rows.size:
+        which = f"{rows.size:,} in {source.path}, first data row {rows[0] + 1}"
+        problem = f"{path.suffix} cannot hold rows with a missing or infinite coordinate ({which})"
+        raise FileError(path, f"{problem}; write .ply, .pcd, .parquet or .csv, which keep them")
 
 
 def _standard_fields(attributes: dict[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
