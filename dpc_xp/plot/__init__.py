@@ -7,7 +7,9 @@ except ImportError as error:
 
 from .charts import decision_graph, gamma, merge_tree, sweep
 from .figures import check_picture_format, overview, save_overview
+from .gap_chart import gaps
 from .picker import Picker, pick
+from .scans import scan
 from .scatter import clusters
 
 __all__ = [
@@ -16,9 +18,11 @@ __all__ = [
     "clusters",
     "decision_graph",
     "gamma",
+    "gaps",
     "merge_tree",
     "overview",
     "pick",
     "save_overview",
+    "scan",
     "sweep",
 ]

@@ -3,15 +3,19 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..arrays import Array, HostArray, asarray, namespace, to_host
 from ..arrays.devices import on_device_of
 from ..arrays.forest import first_marked
+from ..results.clusters import Clusters
 from ..results.peaks import PeakGraph
 from ..results.sweep import DcSweep
 from ..results.tree import MergeTree
-from .common import GREY, axes_or_new, clusters_of, colours, mark_centers, one_per_cell
+from .colours import GREY, Palette
+from .common import axes_or_new, clusters_of, one_per_cell
+from .marks import mark_centers
+from .scatter import palette_of
 
 
 def decision_graph(result: Any, *, ax: Any = None) -> Any:
@@ -19,12 +23,23 @@ def decision_graph(result: Any, *, ax: Any = None) -> Any:
 
     `result` is a fitted estimator, a decision graph or a cut of one.
     """
-    clusters, ax = clusters_of(result), axes_or_new(ax)
-    graph = clusters.graph
+    clusters = clusters_of(result)
+    return draw_decision_graph(ax, clusters, palette_of(clusters))
+
+
+def draw_decision_graph(ax: Any, clusters: Clusters, palette: Palette) -> Any:
+    graph, ax = _peaks_of(clusters), axes_or_new(ax)
     with on_device_of(graph.rho):
         draw_points(ax, graph)
-        mark_centers(ax, [graph.rho[clusters.centers], graph.delta[clusters.centers]])
+        places = [to_host(x[clusters.centers]) for x in (graph.rho, graph.delta)]
+    mark_centers(ax, np.column_stack(places), palette)
     return ax
+
+
+def _peaks_of(clusters: Clusters) -> PeakGraph:
+    if not isinstance(clusters.graph, PeakGraph):
+        raise TypeError("gap_clusters measures no density, so it has no decision graph or γ; draw plot.gaps.")
+    return clusters.graph
 
 
 def draw_points(ax: Any, graph: PeakGraph) -> Array:
@@ -40,20 +55,32 @@ def draw_points(ax: Any, graph: PeakGraph) -> Array:
 
 def gamma(result: Any, *, top: int | None = None, ax: Any = None) -> Any:
     """Draw the largest γ = ρ·δ by rank, by default three times as many as centres, and return the axes."""
-    clusters, ax = clusters_of(result), axes_or_new(ax)
+    clusters = clusters_of(result)
+    return draw_gamma(ax, clusters, palette_of(clusters), top)
+
+
+def draw_gamma(ax: Any, clusters: Clusters, palette: Palette, top: int | None = None) -> Any:
+    graph, ax = _peaks_of(clusters), axes_or_new(ax)
     with on_device_of(clusters.centers):
-        gamma, xp = clusters.graph.gamma[clusters.graph.points], namespace(clusters.centers)
-        of_centers = to_host(clusters.graph.gamma[clusters.centers])
+        gamma, xp = graph.gamma[graph.points], namespace(clusters.centers)
+        of_centers = to_host(graph.gamma[clusters.centers])
         # Go down to the last centre, however many other points come before it.
         needed = int(xp.count_nonzero(gamma >= float(of_centers.min(initial=np.inf))))
         count = min(max(top or max(30, 3 * len(of_centers)), needed), gamma.shape[0])
-        values = to_host(xp.sort(gamma, stable=False)[-count:])[::-1].astype(np.float64)
+        values = to_host(xp.sort(gamma, stable=False)[gamma.shape[0] - count :])[::-1].astype(np.float64)
     rank = np.arange(1.0, count + 1)
-    shown = one_per_cell([rank, np.log(values + 1e-300)], 500)
+    # On a linear scale, a long tail would press the leading centres together.
+    long = count > 300
+    shown = one_per_cell([np.log(rank) if long else rank, np.log(values + 1e-300)], 500)
     ax.scatter(rank[shown], values[shown], s=12, color="0.45", linewidths=0)
-    mark_centers(ax, [1 + np.searchsorted(-values, -of_centers), of_centers])
-    ax.set(xlabel="rank", ylabel="γ = ρ·δ", yscale="log" if values[0] > 0 else "linear", title="Ranked γ")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    mark_centers(ax, np.column_stack([1 + np.searchsorted(-values, -of_centers), of_centers]), palette)
+    ax.set(xlabel="rank", ylabel="γ = ρ·δ", yscale="log" if values.any() else "linear", title="Ranked γ")
+    if long:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.margins(0.07)
     return ax
 
 
@@ -66,9 +93,15 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
     tree = getattr(result, "tree_", result)
     if not isinstance(tree, MergeTree):
         raise TypeError(f"{type(result).__name__} has no merge tree; pass a fitted AdaptiveDensityPeaks.")
-    clusters, ax = tree.cut() if result is tree else result.clusters_, axes_or_new(ax)
+    clusters = tree.cut() if result is tree else result.clusters_
+    return draw_merge_tree(axes_or_new(ax), tree, clusters, palette_of(clusters), leaves)
+
+
+def draw_merge_tree(
+    ax: Any, tree: MergeTree, clusters: Clusters, palette: Palette, leaves: int | None = None
+) -> Any:
     linkage, n_basins = tree.linkage(), len(tree.basin_sizes)
-    leaves = min(leaves or int(np.clip(3 * clusters.centers.shape[0], 30, 300)), n_basins)
+    leaves = min(leaves or int(np.clip(3 * clusters.sizes.shape[0], 30, 300)), n_basins)
     made = n_basins - leaves
     node, densest, leaf_of = np.unique(_nodes_after(linkage, made), return_index=True, return_inverse=True)
     with on_device_of(tree.peaks):
@@ -81,13 +114,13 @@ def merge_tree(result: Any, *, leaves: int | None = None, ax: Any = None) -> Any
     x, floor = np.argsort(next(iter(members.values()))), linkage[made - 1, 2] if made else 0.0
     share = np.bincount(leaf_of, tree.basin_sizes) / tree.basin_sizes.sum()
     size = 4 + 300 * np.sqrt(share) * min(1, 30 / leaves)
-    ax.scatter(x, np.full(leaves, floor), s=size, c=colours(label), zorder=3, linewidths=0)
+    ax.scatter(x, np.full(leaves, floor), s=size, c=palette(label), zorder=3, linewidths=0)
 
     tips = {own: (x[leaf], floor, label[leaf]) for leaf, own in enumerate(node.tolist())}
     for merged, (a, b, height) in enumerate(top, n_basins + made):
         middle = (tips[a][0] + tips[b][0]) / 2
         for place, low, cluster in tips[a], tips[b]:
-            colour = colours(np.array([cluster]))[0] if cluster >= 0 else "0.3"
+            colour = palette(np.array([cluster]))[0] if cluster >= 0 else "0.3"
             ax.plot([place, place, middle], [low, height, height], color=colour, linewidth=1.3)
         tips[merged] = middle, height, tips[a][2] if tips[a][2] == tips[b][2] else -1
     ax.set(xticks=[], xlabel="groups of basins, drawn by size", ylabel="height", title="Merge tree")

@@ -9,7 +9,9 @@ from ..arrays import asarray, indices_of, namespace, to_host
 from ..results.clusters import PeakClusters
 from ..results.graph import DecisionGraph
 from .charts import draw_points
-from .common import clusters_of, mark_centers
+from .colours import Palette
+from .common import clusters_of
+from .marks import mark_centers
 from .scatter import View
 
 GRAB_PIXELS = 8
@@ -30,6 +32,8 @@ def pick(result: Any, *, show: bool = True) -> "Picker":
         )
     start = clusters_of(result)
     assert isinstance(start, PeakClusters)
+    if not graph.points.shape[0]:
+        raise ValueError("No row takes part, so there are no centres to pick.")
     picker = Picker(graph, start)
     if show:
         pyplot.show()
@@ -54,7 +58,7 @@ class Picker:
             1, 1 + drawable, figsize=(12, 5.5), layout="constrained", squeeze=False
         )
         self.ax, self._marks = axes[0, 0], list[Any]()
-        self._view = View(graph, 2, None, axes[0, 1]) if drawable else None
+        self._view = View(start, 2, None, axes[0, 1]) if drawable else None
         self._shown = to_host(draw_points(self.ax, graph))
         self._root = int(indices_of(graph.parent < 0)[0])
         self.ax.set(title="Drag the lines, or click peaks", xlim=self.ax.get_xlim(), ylim=self.ax.get_ylim())
@@ -120,9 +124,9 @@ class Picker:
         self.choice, self.clusters = choice, self._graph.cut(**choice)
         for artist in self._marks:
             artist.remove()
-        self._marks = mark_centers(self.ax, list(self._places(to_host(self.clusters.centers)).T))
-        if self._view:
-            self._view.show(self.clusters)
+        centers = to_host(self.clusters.centers)
+        palette = self._view.show(self.clusters) if self._view else Palette(len(centers))
+        self._marks = mark_centers(self.ax, self._places(centers), palette)
         self.figure.canvas.draw_idle()
 
     def _places(self, rows: Any) -> Any:
