@@ -12,6 +12,7 @@ from .colours import Palette
 
 MOST_TRIED = 1000
 HEAP = 5
+"""More markers than this in the space of a letter get no numbers."""
 FONT_SIZE = 8
 DIGIT = np.array([0.64, 1.0]) * FONT_SIZE
 """The width and height that a digit takes, in points."""
@@ -39,7 +40,7 @@ def mark_centers(
         s=size,
         c=palette(np.arange(count)),
         edgecolors="black",
-        linewidths=0.7 * min(1, (100 / max(count, 1)) ** 0.5),
+        linewidths=np.interp(count, [50, 600], [0.7, 0]),  # Many rims would add up to black.
         zorder=3,
         gid="centers",
         rasterized=count > 1000,
@@ -81,15 +82,18 @@ class Numbers(Artist):
             places = np.column_stack(proj3d.proj_transform(*places.T, ax.M)[:2])
         spots = (ax.transData.transform(places) - ax.bbox.min) / per_point
         room = _Room(ax.bbox.size / per_point)
-        inside = np.flatnonzero(((spots >= 0) & (spots <= room.size)).all(axis=1))[:MOST_TRIED]
-        for at in inside[self._radius[inside] > 0]:
+        inside = np.flatnonzero(((spots >= 0) & (spots <= room.size)).all(axis=1))
+        beside = self._radius > 0
+        for at in inside[beside[inside]][:MOST_TRIED]:
             room.take(spots[at], np.full(2, 0.7 * self._radius[at]))
         for text in self._texts:
             text.set_visible(False)
         unused = self._texts[::-1]
         # Beside a heap of markers, a number could mean any of them.
-        apart = np.linalg.norm(spots[inside, None] - spots[inside], axis=2)
-        for at in inside[(apart < 2 * self._radius[inside, None]).sum(axis=1) <= HEAP]:
+        across, upward = (spots[inside] // FONT_SIZE).astype(int).T
+        cell = across * int(room.size[1] + 1) + upward
+        clear = (np.bincount(cell)[cell] <= HEAP) | ~beside[inside]
+        for at in inside[clear][:MOST_TRIED]:
             if not unused:
                 break
             number = str(self._numbers[at])
