@@ -168,6 +168,18 @@ def test_both_views_have_one_true_scale_and_whole_survey_coordinates(size):
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
 
+def test_a_scan_fits_into_a_given_figure():
+    figure, found = (
+        pyplot.figure(figsize=(8, 6), layout="constrained"),
+        dpc_xp.gap_clusters(blobs(300, 3)[0], 1),
+    )
+    assert plot.overview(found, figure=figure) is figure
+    figure.canvas.draw()
+    assert_array_equal(figure.get_size_inches(), [8, 6])
+    assert all(figure.bbox.contains(*corner) for ax in figure.axes for corner in ax.bbox.corners())
+    assert np.ptp(figure.axes[0].get_xlim()) < 2 * np.ptp(blobs(300, 3)[0], axis=0).max()
+
+
 def test_remote_returns_are_cropped_and_counted_but_a_tall_tree_is_not():
     X = np.vstack([slab([0, 0, 0], [20, 20, 0]), [[5, 5, 4], [300, 0, 0], [0, -200, 0]]])
     figure = plot.scan(dpc_xp.gap_clusters(X, 0.3))
@@ -257,6 +269,7 @@ def test_noise_is_grey_and_lies_behind_the_clusters():
     assert (plan.images[0].get_array() == np.rint(255 * np.array(GREY))).all(axis=2).any()
     for dimensions in 2, 3:
         members, noise = plot.clusters(found, dimensions=dimensions).collections
+        noise.figure.canvas.draw()
         assert noise.get_zorder() < members.get_zorder()
         assert_array_equal(noise.get_facecolor()[:, :3], [GREY, GREY])
 
@@ -306,6 +319,20 @@ def test_a_gap_result_is_drawn_without_a_survey(d, monkeypatch):
     figure = plot.overview(model)
     figure.canvas.draw()
     assert title_of(figure.axes[-2]) == f"A gap of 0.5 gives {model.n_clusters_} groups"
+
+
+def test_a_gap_is_charted_also_when_its_groups_are_split_further():
+    model = dpc_xp.AdaptiveDensityPeaks(3, max_gap=50).fit(blobs(300)[0])
+    titles = [title_of(ax) for ax in plot.overview(model).axes[:2]]
+    assert titles == ["3 clusters", "A gap of 50 gives 1 group"]
+
+
+def test_picking_among_the_rows_that_take_part():
+    X = np.vstack([[[np.nan, np.nan]], blobs(300)[0]])
+    graph = dpc_xp.decision_graph(X, where=np.isfinite(X[:, 0]))
+    picker = plot.pick(graph, show=False)
+    assert_array_equal(picker.clusters.labels, graph.cut().labels)
+    assert np.nanmin(graph.rho) < picker.ax.lines[0].get_xdata()[0] < np.nanmax(graph.rho)
 
 
 def test_charts_that_do_not_apply_are_refused():

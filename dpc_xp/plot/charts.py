@@ -79,7 +79,7 @@ def draw_gamma(ax: Any, clusters: Clusters, palette: Palette, top: int | None = 
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.margins(0.07)
     return ax
 
@@ -112,7 +112,7 @@ def draw_merge_tree(
     for merged, (a, b, _) in enumerate(top, n_basins + made):
         members[merged] = members.pop(a) + members.pop(b)
     x, floor = np.argsort(next(iter(members.values()))), linkage[made - 1, 2] if made else 0.0
-    share = np.bincount(leaf_of, tree.basin_sizes) / tree.basin_sizes.sum()
+    share = np.bincount(leaf_of, tree.basin_sizes) / max(tree.basin_sizes.sum(), 1)
     size = 4 + 300 * np.sqrt(share) * min(1, 30 / leaves)
     ax.scatter(x, np.full(leaves, floor), s=size, c=palette(label), zorder=3, linewidths=0)
 

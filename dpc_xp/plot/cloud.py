@@ -57,7 +57,8 @@ class Cloud:
         self._graph, d = found.graph, count_columns(found)
         if d not in (2, 3):
             raise ValueError(f"A scan has two or three columns, not {d}; draw the clusters instead.")
-        self.names = [*literal([] if names is None else names), *"xyz"[0 if names is None else len(names) :]]
+        self.names = literal(names)
+        self.names += list("xyz"[len(self.names) :])
         rows = found.graph.points
         self._heights = None if d == 3 or heights is None else _checked_heights(heights, found)
         if self._heights is not None:  # Rows on one spot are one point, but may differ in height.
@@ -106,9 +107,10 @@ class Cloud:
     def _columns(self, rows: Array) -> list[Array]:
         points = self._graph.coordinates(rows)
         columns = [points[:, axis] for axis in range(points.shape[1])]
-        if len(columns) == 2:
-            flat = self._heights is None
-            columns.append(namespace(points).zeros_like(columns[0]) if flat else self._heights[rows])
+        if self._heights is not None:
+            columns.append(self._heights[rows])
+        elif len(columns) == 2:
+            columns.append(namespace(points).zeros_like(columns[0]))
         return columns
 
 

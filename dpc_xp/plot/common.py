@@ -22,6 +22,11 @@ def clusters_of(result: Any) -> Clusters:
     return result
 
 
+def has_gap(result: Any) -> bool:
+    """Tell the groups by a gap, and an estimator with `max_gap`, which may have split them further."""
+    return getattr(result, "max_gap", None) is not None
+
+
 def count_columns(found: Clusters) -> int:
     if found.graph.metric == "precomputed":
         raise ValueError("With metric='precomputed' there are no coordinates to draw; draw the overview.")
@@ -36,9 +41,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def literal(names: Sequence[str]) -> list[str]:
+def literal(names: Sequence[str] | None) -> list[str]:
     """Between dollar signs, matplotlib would read a name as a formula."""
-    return [name.replace("$", r"\$") for name in names]
+    return [] if names is None else [name.replace("$", r"\$") for name in names]
 
 
 def one_per_cell(columns: list[Array], cells: int) -> Array:

@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 
 from ..arrays.devices import on_device_of
 from ..results.clusters import Clusters
-from ..results.gaps import GapClusters
 from . import charts
 from .colours import Palette
-from .common import clusters_of, count_columns
+from .common import clusters_of, count_columns, has_gap, literal
 from .gap_chart import gaps
 from .layout import PAGE, WINDOW
 from .scans import DPI, draw_scan
@@ -68,7 +67,7 @@ def _overview(
 ) -> Figure:
     found = clusters_of(result)
     explaining = _charts_for(result, found)
-    if _is_scan(found, names, heights) if scan is None else scan:
+    if _is_scan(result, found, names, heights) if scan is None else scan:
         figure = given or new_figure(figsize=PAGE if new_figure is Figure else WINDOW)
         palette, axes = draw_scan(figure, found, names, heights, trim=given is None, n_charts=len(explaining))
     else:
@@ -80,11 +79,11 @@ def _overview(
 
 
 def _charts_for(result: Any, found: Clusters) -> list[Callable[[Any, Palette], Any]]:
-    if isinstance(found, GapClusters):
-        return [lambda ax, _: gaps(found, ax=ax)]
+    if has_gap(result):
+        return [lambda ax, _: gaps(result, ax=ax)]
     if not found.graph.points.shape[0]:
         return []
-    if hasattr(result, "tree_") and result.max_gap is None:
+    if hasattr(result, "tree_"):
         return [lambda ax, palette: charts.draw_merge_tree(ax, result.tree_, found, palette)]
     return [
         lambda ax, palette: charts.draw_decision_graph(ax, found, palette),
@@ -92,12 +91,12 @@ def _charts_for(result: Any, found: Clusters) -> list[Callable[[Any, Palette], A
     ]
 
 
-def _is_scan(found: Clusters, names: Sequence[str] | None, heights: Any) -> bool:
+def _is_scan(result: Any, found: Clusters, names: Sequence[str] | None, heights: Any) -> bool:
     if found.graph.metric == "precomputed":
         return False
-    d, called = count_columns(found), [] if names is None else [name.lower() for name in names]
+    d, called = count_columns(found), [name.lower() for name in literal(names)]
     if d == 3:
-        return isinstance(found, GapClusters) or called in (["x", "y", "z"], ["x", "y", "height"])
+        return has_gap(result) or called in (["x", "y", "z"], ["x", "y", "height"])
     return d == 2 and heights is not None
 
 

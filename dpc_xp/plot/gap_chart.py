@@ -9,26 +9,28 @@ from ..arrays import Array, HostArray, count_by, namespace
 from ..arrays.devices import on_device_of
 from ..results.gaps import GapClusters
 from .colours import HUES
-from .common import axes_or_new, clusters_of, counted
+from .common import axes_or_new, clusters_of, counted, has_gap
 
 
 def gaps(result: Any, *, ax: Any = None) -> Any:
     """Draw the number of groups against the gap, around the chosen one, and return the axes.
 
     A second scale has the share of the distinct points that are in the largest group, and in none.
-    `result` is from `gap_clusters`, or an `AdaptiveDensityPeaks` with `max_gap` and no `n_clusters`.
+    `result` is from `gap_clusters`, or an `AdaptiveDensityPeaks` with `max_gap`. If that has `n_clusters`
+    too, these are the groups before it splits them.
     """
     found = clusters_of(result)
-    if not isinstance(found, GapClusters):
+    if not has_gap(result):
         raise TypeError(
             "These clusters are not the groups of a gap; pass the result of gap_clusters, "
-            "or an AdaptiveDensityPeaks with max_gap and no n_clusters."
+            "or an AdaptiveDensityPeaks with max_gap."
         )
-    ax, chosen = axes_or_new(ax), float(found.max_gap)
-    with on_device_of(found.labels):
-        points = found.graph.points
+    groups = found if isinstance(found, GapClusters) else result.tree_.cut(max_gap=result.max_gap)
+    ax, chosen = axes_or_new(ax), groups.max_gap
+    with on_device_of(groups.labels):
+        points = groups.graph.points
         tried = chosen * 2.0 ** _octaves(points.shape[0])
-        tallies = [_tally(found if gap == chosen else found.regroup(gap), points) for gap in tried.tolist()]
+        tallies = [_tally(groups if gap == chosen else groups.regroup(gap), points) for gap in tried.tolist()]
     count, largest, none = np.transpose(tallies)
 
     shares, style = ax.twinx(), {"marker": "o", "markersize": 3.5, "clip_on": False}
@@ -38,7 +40,7 @@ def gaps(result: Any, *, ax: Any = None) -> Any:
         *shares.plot(tried, none, color="0.6", label="in none", **style),
     ]
     ax.axvline(chosen, color="tab:red", linewidth=1, linestyle="--", zorder=0)
-    title = f"A gap of {chosen:.6g} gives {counted(found.sizes.shape[0], 'group')}"
+    title = f"A gap of {chosen:.6g} gives {counted(groups.sizes.shape[0], 'group')}"
     ax.set(xscale="log", xlabel="gap", ylabel="groups", title=title)
     ticks = chosen * 2.0 ** np.arange(-2, 3)
     ticks = ticks[(ticks >= tried[0]) & (ticks <= tried[-1])]

@@ -60,14 +60,14 @@ class Picker:
         self.ax, self._marks = axes[0, 0], list[Any]()
         self._view = View(start, 2, None, axes[0, 1]) if drawable else None
         self._shown = to_host(draw_points(self.ax, graph))
-        self._root = int(indices_of(graph.parent < 0)[0])
+        self._root = int(graph.points[indices_of(graph.parent[graph.points] < 0)][0])
         self.ax.set(title="Drag the lines, or click peaks", xlim=self.ax.get_xlim(), ylim=self.ax.get_ylim())
 
         centers = to_host(start.centers)
         rho, delta = self._places(np.append(centers, self._root)).min(axis=0)
         self._lines = {
             "min_rho": self.ax.axvline(
-                (rho + float(namespace(graph.rho).min(graph.rho))) / 2, color="tab:red"
+                (rho + float(namespace(graph.rho).min(graph.rho[graph.points]))) / 2, color="tab:red"
             ),
             "min_delta": self.ax.axhline(0.9 * delta, color="tab:red"),
         }

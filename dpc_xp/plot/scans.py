@@ -68,10 +68,11 @@ def draw_scan(
     with on_device_of(found.labels):
         cloud, sizes = Cloud(found, names, heights, camera), to_host(found.sizes)
         spans = np.array([(cloud.high - cloud.low)[_axes_of(view)] for view in cloud.views])
-        layout = arrange(spans, n_charts, figure.get_size_inches())
+        layout = arrange(spans, n_charts, _inches_of(figure))
         if trim:
             figure.set_size_inches(*layout.size)
-        figure.set_layout_engine("none")
+        if isinstance(figure, Figure):  # A subfigure has no layout of its own.
+            figure.set_layout_engine("none")
         panels: list[_Panel] = []
         for view, box in zip(cloud.views, layout.views, strict=True):
             # Points smaller than in the plan would let the far side shine through.
@@ -98,9 +99,13 @@ def _axes_of(view: Viewpoint) -> list[int]:
     return [view.right.axis, view.up.axis]
 
 
+def _inches_of(figure: Figure) -> HostArray:
+    return np.array(figure.bbox.size) / figure.dpi
+
+
 def _add_axes(figure: Figure, box: HostArray, used: HostArray) -> Any:
     """Add axes in inches, with the used part of the page in its middle, and shrunk if it is too large."""
-    page = np.maximum(figure.get_size_inches(), used)
+    page = np.maximum(_inches_of(figure), used)
     return figure.add_axes((*((box[:2] + (page - used) / 2) / page), *(box[2:] / page)))
 
 

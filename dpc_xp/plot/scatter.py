@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, HostArray, asarray, indices_of, namespace, to_host
+from ..arrays import Array, HostArray, asarray, cast, indices_of, namespace, to_host
 from ..arrays.devices import on_device_of
 from ..results.clusters import Clusters, PeakClusters
 from ..results.gaps import GapClusters
@@ -161,15 +161,16 @@ class _Projection:
         graph = found.graph
         self.graph, self.dimensions, self.d = graph, dimensions, count_columns(found)
         # A single column is spread out by its density, or by its group where a gap needed no density.
-        self.second = None
-        if self.d == 1:
-            by_gap = isinstance(found, GapClusters) or not isinstance(graph, PeakGraph)
-            self.second = found.labels if by_gap else graph.rho
-        names = literal(names)[: self.d] if names else [f"column {at + 1}" for at in range(self.d)]
+        self.second, second_title = None, "group"
+        if self.d == 1 and isinstance(graph, PeakGraph) and not isinstance(found, GapClusters):
+            self.second, second_title = graph.rho, "density ρ"
+        elif self.d == 1:
+            self.second = found.labels
+        names = literal(names)[: self.d] or [f"column {at + 1}" for at in range(self.d)]
         self.titles = (
             ["longitude", "latitude"]
             if graph.metric == "haversine"
-            else [*names, *["group" if isinstance(found, GapClusters) else "density ρ"] * (self.d == 1)]
+            else [*names, *[second_title] * (self.d == 1)]
         )
         if self.d > 3:
             points = graph.points
@@ -194,5 +195,5 @@ class _Projection:
         columns = [X[:, axis] for axis in range(min(self.d, self.dimensions))]
         if self.graph.metric == "haversine":
             columns = [column * (180 / np.pi) for column in columns[::-1]]
-        columns += [] if self.second is None else [self.second[rows]]
+        columns += [] if self.second is None else [cast(self.second[rows], X.dtype)]
         return columns + [xp.zeros_like(columns[0])] * (self.dimensions - len(columns))
