@@ -76,10 +76,10 @@ def indices_of(mask: Array) -> Array:
 
 def take(x: Array, indices: Array, axis: int = -1) -> Array:
     """`xp.take` for indices of any shape."""
-    # NumPy's `take` would fill out a broadcast value each time.
-    if isinstance(x, np.ndarray) and x.strides == (0,):
-        return x[indices]
     xp, axis = namespace(x), axis % x.ndim
+    # NumPy's `take` would first lay all of `x` out row by row, even a broadcast value.
+    if isinstance(x, np.ndarray) and axis == 0 and not x.flags.c_contiguous:
+        return x[indices]
     taken = xp.take(x, flat(indices), axis=axis)
     return xp.reshape(taken, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 

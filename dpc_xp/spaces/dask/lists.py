@@ -16,7 +16,7 @@ from .edges import among, offer_neighbours, second_opinions
 from .parts import Parts
 from .routes import Lookup, part_of, slot_of
 from .setup import Setup
-from .tables import Table, join, patch, size_of
+from .tables import Table, join, size_of
 from .tasks import Tasks, each, fetch, item, keep, keep_items, once
 
 
@@ -29,11 +29,12 @@ class DaskLists:
 
     @classmethod
     def of(cls, parts: Parts, k: int, like: da.Array) -> Self:
-        setup = parts.setup
-        first = each(_within_part, parts.tables, k=k, setup=setup)
-        opinions = second_opinions(parts, parts.tables, first, partial(offer_neighbours, k=k, setup=setup))
+        """A first search only finds the unsettled points. Lists kept from it would be patched in a copy."""
+        setup, tables = parts.setup, parts.tables
+        first = each(_reach_within_part, tables, k=k, setup=setup)
+        _, *opinions = second_opinions(parts, tables, first, partial(offer_neighbours, k=k, setup=setup))
         lengths, points, guests = keep_items(
-            each(_with_guests, *opinions, range(parts.count), k=k, setup=setup), 3
+            each(_lists, tables, *opinions, range(parts.count), k=k, setup=setup), 3
         )
         whole = as_dask(lengths, parts.sizes, like, setup.metric.host_dtype, depth=k)
         return cls(parts, whole, points, Lookup(guests, "id", parts.count))
@@ -68,9 +69,8 @@ class DaskLists:
         )
 
 
-def _within_part(part: Table, k: int, setup: Setup) -> tuple[Table, Table]:
-    lists = setup.space(part).neighbours(k)
-    return part, {"lengths": lists.lengths, "points": lists.points, "reach": lists.lengths[-1, :]}
+def _reach_within_part(part: Table, k: int, setup: Setup) -> tuple[Table, Table]:
+    return part, {"reach": setup.space(part).over_neighbours(k, lambda near: near.lengths[-1, :])}
 
 
 def _by_id(table: Table, k: int, setup: Setup) -> Table:
@@ -78,18 +78,18 @@ def _by_id(table: Table, k: int, setup: Setup) -> Table:
     return {"lengths": lists.lengths, "id": take(table["id"], lists.points)}
 
 
-def _with_guests(
-    lists: Table, unsettled: Table, offers: list[Table], number: int, k: int, setup: Setup
+def _lists(
+    part: Table, unsettled: Table, offers: list[Table], number: int, k: int, setup: Setup
 ) -> list[object]:
     """Return a part's lengths and neighbours, and the ids of its guests."""
-    guests = unsettled["id"]
+    lists, guests = setup.space(part).neighbours(k), unsettled["id"]
     if size_of(unsettled):
         found = among(unsettled, offers, partial(_by_id, k=k, setup=setup), setup)
         xp, ids, is_guest = namespace(guests), found["id"], part_of(found["id"]) != number
-        guests = distinct(ids[is_guest])
-        points = xp.where(is_guest, size_of(lists) + xp.searchsorted(guests, ids), slot_of(ids))
-        lists = patch(lists, unsettled["at"], found | {"points": points})
-    return [lists["lengths"], lists["points"], {"id": guests}]
+        guests, at = distinct(ids[is_guest]), unsettled["at"]
+        lists.points[:, at] = xp.where(is_guest, size_of(part) + xp.searchsorted(guests, ids), slot_of(ids))
+        lists.lengths[:, at] = found["lengths"]
+    return [lists.lengths, lists.points, {"id": guests}]
 
 
 def _in_part(

@@ -20,7 +20,7 @@ from .splits import Split, divide, split_up
 from .tables import Picks, Table, join, only, select, size_of
 from .tasks import Tasks, beside, each, fetch, item, keep, keep_items, once
 
-PART_ROWS = 2**20
+PART_ROWS = 2**19
 """The default of the Dask setting "dpc_xp.part_rows"."""
 SAMPLED_ROWS_A_PART = 1024
 MOST_COLUMNS = 8
