@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -25,12 +26,18 @@ def stand_ins(tmp_path, monkeypatch):
     X = blobs(900, 3)[0]
     for name, values in {
         "room": X / 10,
+        "forest": X * [1, 1, 5] + [0, 0, 20],
+        "depth": np.vstack([X / 200 + [0, 0, 0.9], [[np.nan] * 3], np.c_[np.tile(X[:, :2], (3, 1)) / 20, np.ones(2700)]]),
         "places": X[:, :2] / 20,
         "phi_psi": X[:, :2] / 5,
         "cells": X,
     }.items():
         np.save(name, values)
-    files.write("forest.laz", files.read("room.npy"), {}, ["1", "2", "3"])
+    np.float32(np.c_[X / 2, X[:, 0]]).tofile("000000.bin")
+    for name, east in ("north", 0), ("south", 40):
+        tile = dict(zip("xyz", (X * [1, 1, 5] + [east, 0, 20]).T, strict=True))
+        tile["classification"] = np.where(tile["z"] < 12, 2, 1)
+        files.write(f"{name}.laz", files.PointFile(Path(name), tile), {}, ["x", "y", "z"])
     yield
     pyplot.close("all")
 
@@ -49,13 +56,14 @@ def test_python_examples(page, stand_ins):
         exec(compile(example, page.name, "exec"), scope)
 
 
-def test_commands_in_the_guide(stand_ins):
-    commands = "".join(examples(ROOT / "docs/guide.md", "sh")).splitlines()
-    assert [cli.main(command.split()[1:]) for command in commands] == [0, 0]
-    assert "label" in files.read("trees.laz").columns
+def test_the_forest_survey(stand_ins):
+    (command,) = examples(ROOT / "docs/scans.md", "sh")
+    assert cli.main(shlex.split(command)[1:]) == 0
+    assert "label" in files.read("labelled/south.laz").columns
+    assert {"center_x", "height", "area"} <= set(files.read("trees.csv").columns)
 
 
-@pytest.mark.parametrize("name", ["decision_graph", "DensityPeaks", "AdaptiveDensityPeaks"])
+@pytest.mark.parametrize("name", ["decision_graph", "gap_clusters", "DensityPeaks", "AdaptiveDensityPeaks"])
 def test_docstring_examples(name):
     example = doctest.DocTestParser().get_doctest(
         getattr(dpc_xp, name).__doc__, {name: getattr(dpc_xp, name)}, name, None, 0

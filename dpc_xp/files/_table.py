@@ -44,6 +44,13 @@ class TableFile(PointFile):
             raise self._not_numeric(name)
         return _vectors.as_floats(column)
 
+    def numbers(self, names: Sequence[str], rows: Array | None = None, *, finite: bool = True) -> Array:
+        texts = [name for name in map(self.find, names) if name in self.columns and is_text(self.columns[name])]
+        blanked = {} if rows is None else {name: pc.if_else(rows, self.columns[name], None) for name in texts}
+        # The rows that are left out may hold what is no number.
+        table = replace(self, columns={**self.columns, **blanked}) if blanked else self
+        return PointFile.numbers(table, names, rows, finite=finite)
+
     def _parse(self, name: str) -> Any:
         cells = self.columns[name]
         if (floats := _cells.to_floats(cells, self.decimal)) is not None:
