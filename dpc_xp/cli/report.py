@@ -1,4 +1,4 @@
-"""What the command says about a fit: a few lines for the terminal, and a table of the clusters."""
+"""What the command says about its input and the fit, in a few lines for the terminal."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import HostArray, to_host
+from ..arrays import HostArray
 from .ruler import Ruler
+from .selection import Cloud
 
 SHOWN_SIZES = 10
 NEARLY_ALL = 0.9
@@ -30,13 +31,13 @@ def describe_columns(columns: Sequence[str]) -> str:
     )
 
 
-def describe_input(
-    rows: int, left_out: int, columns: Sequence[str], ruler: Ruler, spacing: float | None, n_files: int = 0
-) -> dict[str, str]:
-    lines = {"points": f"{rows:,}" + f" in {n_files:,} files" * bool(n_files)}
-    if left_out:
-        lines["left out"] = f"{left_out:,} withheld points, labelled -1"
-    lines["columns"] = describe_columns(columns)
+def describe_input(cloud: Cloud, ruler: Ruler, spacing: float | None) -> dict[str, str]:
+    n_files = len(cloud.outlines)
+    lines = {"points": f"{sum(cloud.sizes):,}" + f" in {n_files:,} files" * (n_files > 1)}
+    if left_out := cloud.left_out:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        lines["left out"] = f"{left_out.total():,} points, labelled -1: {reasons}"
+    lines["columns"] = describe_columns(cloud.outlines[0].columns)
     if ruler.unit:
         lines["unit"] = ruler.unit
     if period := ruler.options.get("period"):
@@ -56,7 +57,7 @@ def remark_on(args: argparse.Namespace, sizes: HostArray, noise: int) -> str | N
     if noise >= NEARLY_ALL * points:
         return f"nearly every point is noise{too_short}"
     if sizes.max() >= NEARLY_ALL * points > 1 and args.n_clusters != 1:
-        smaller = f"a smaller {flag}, or remove what joins them, such as the ground"
+        smaller = f"a smaller {flag}, or leave out what joins them, such as the ground, by --where"
         remedy = smaller if flag else "a length or -k"
         share = "all" if sizes.max() == points else "nearly all"
         return f"one cluster holds {share} the points; to split it, try {remedy}"
@@ -67,6 +68,8 @@ def describe_fit(
     model: Any, args: argparse.Namespace, ruler: Ruler, sizes: HostArray, noise: int
 ) -> dict[str, str]:
     lines = {"method": args.method}
+    if not (len(sizes) or noise):
+        return lines | {"clusters": "0", "note": "no row takes part, so every label is -1"}
     if args.method == "classic":
         lines["density"] = model.graph_.density
         lines["dc"] = "none" if model.dc_ is None else f"{model.dc_ / ruler.length:.6g}"
@@ -86,20 +89,3 @@ def describe_fit(
 def print_lines(lines: dict[str, str]) -> None:
     for name, text in lines.items():
         print(f"{name:<10} {text}")
-
-
-def cluster_table(
-    model: Any, columns: Sequence[str], ruler: Ruler, rows: HostArray | None
-) -> dict[str, HostArray]:
-    """The summary in the file's coordinates and row numbers. A centroid and a box have one column an axis."""
-    summary = ruler.in_unit({name: to_host(column) for name, column in model.clusters_.summary().items()})
-    if rows is not None:
-        summary["center"] = np.flatnonzero(rows)[summary["center"]]
-    table = {"label": np.arange(model.n_clusters_)}
-    for name, values in summary.items():
-        if values.ndim == 1:
-            table[name] = values
-        else:
-            parts = zip(columns, ruler.as_in_file(values).T, strict=True)
-            table |= {f"{name}_{axis}": part for axis, part in parts}
-    return table

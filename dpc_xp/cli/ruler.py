@@ -31,6 +31,10 @@ class Ruler:
         X = X if self.scales is None else X * np.array(self.scales, X.dtype)
         return X[:, ::-1] if self.swapped else X
 
+    def in_order(self, per_column: list[Any]) -> list[Any]:
+        """What belongs to each of the file's columns, in the order that the model gets them."""
+        return per_column[::-1] if self.swapped else per_column
+
     def in_unit(self, results: dict[str, Any]) -> dict[str, Any]:
         """The `results`, with any "delta" in `unit`."""
         return {name: x / self.length if name == "delta" else x for name, x in results.items()}
@@ -42,10 +46,6 @@ class Ruler:
 
 def ruler_for(args: argparse.Namespace, outlines: list[Outline]) -> Ruler:
     """The one ruler for all these files. Files that cannot be one cloud are refused."""
-    if not any(outline.used for outline in outlines):
-        raise ValueError(
-            f"{outlines[0].path}: every point is withheld, which LAS calls deleted; clear that flag"
-        )
     outline = _joined(outlines)
     if args.metric in ("cosine", "precomputed"):
         return Ruler()
@@ -62,6 +62,20 @@ def ruler_for(args: argparse.Namespace, outlines: list[Outline]) -> Ruler:
     if not args.columns:
         _refuse_undeclared_degrees(outline)
     return _in_one_unit(outline)
+
+
+def unit_of_area(position: list[Axis], y: HostArray) -> HostArray | float | None:
+    """One of the file's x times one of its y, at each `y`: in square metres for angles, else in x's unit squared.
+
+    Places on the globe that have no heights are no scan, and may lie all around it, so they have none.
+    """
+    x_unit, y_unit = position[0].unit, position[1].unit
+    if not position[0].geographic:
+        return y_unit.metres / x_unit.metres if x_unit and y_unit and x_unit.metres and y_unit.metres else 1.0
+    radians = (x_unit or DEGREE).radians or math.nan
+    if len(position) < 3 or not (abs(y) * radians <= math.pi / 2).all():
+        return None
+    return np.multiply(*_metres_per_radian(y * radians)) * radians**2
 
 
 def _joined(outlines: list[Outline]) -> Outline:
@@ -136,13 +150,18 @@ def _in_metres(outline: Outline, radians: float, longitudes: HostArray, latitude
             f"{outline.path}: has degrees beside heights, and spans too much of the globe to be measured in "
             "metres; reproject it, or leave the heights out with --metric haversine"
         )
-    # The ellipsoid's radii of curvature, from east to west and from north to south.
-    shrinkage = 1 - _ECCENTRICITY_SQUARED * math.sin(middle) ** 2
-    across = _EQUATORIAL_RADIUS / math.sqrt(shrinkage)
-    along = across * (1 - _ECCENTRICITY_SQUARED) / shrinkage
-    metres = {"x": across * math.cos(middle) * radians, "y": along * radians}
+    metres = {
+        axis: float(length) * radians for axis, length in zip("xy", _metres_per_radian(middle), strict=True)
+    }
     scales = tuple(metres.get(axis.direction) or (axis.unit or METRE).metres or 1.0 for axis in outline.axes)
     return Ruler("metre, converted from longitude and latitude", scales)
+
+
+def _metres_per_radian(latitude: Any) -> tuple[Any, Any]:
+    """Along a parallel and along a meridian, from the ellipsoid's two radii of curvature."""
+    shrinkage = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
+    across = _EQUATORIAL_RADIUS / np.sqrt(shrinkage)
+    return across * np.cos(latitude), across * (1 - _ECCENTRICITY_SQUARED) / shrinkage
 
 
 def _in_one_unit(outline: Outline) -> Ruler:

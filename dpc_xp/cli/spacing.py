@@ -15,7 +15,7 @@ _PRIMES = np.array([73_856_093, 19_349_663, 83_492_791])  # For hashing a cell o
 
 def point_spacing(X: HostArray, metric: str | None) -> float | None:
     """The median distance from a point to the nearest other, over a sample; None in over three dimensions."""
-    if metric in ("cosine", "precomputed") or X.shape[1] > 3 or len(X) < 2:
+    if X.shape[1] > 3 or len(X) < 2:
         return None
     if metric == "haversine" and X.shape[1] == 2:  # Between neighbours, the chord is as long as the arc.
         latitude, longitude = X.astype(np.float64).T

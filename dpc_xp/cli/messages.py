@@ -1,0 +1,67 @@
+"""The library's errors in the command's words: its flags for Python's arguments, and its files for `X`."""
+
+import argparse
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+
+from .arguments import OPTIONS, flag_for
+
+_FLAG_OF = {name: name for name in (*OPTIONS, "device")} | {
+    "sample_weight": "weight_column",
+    "rho": "rho_column",
+}
+_ARGUMENT = rf"(?<![-\w.])({'|'.join(_FLAG_OF)})\b(?:=('[^']*'|\[[^\]]*\]|[-+\w]+(?:\.[-+\w]+)?))?"
+_PHRASES = {
+    r" \(n_samples=\d+\)": "",
+    r"pass X\.compute\(\)( instead)?": "leave --scheduler out",
+    r"dpc_xp\.to_device\(X, 'cpu'\)": "--device cpu",
+    r"convert degrees with numpy\.radians, or on the command line ": "",
+    r"the setting dpc_xp\.part_rows": "DASK_DPC_XP__PART_ROWS",
+    r", with None for": ", with none for",
+    r"\bX\[": "entry [",
+    r"^X\b": "The input",
+    r"\bX\b": "the input",
+}
+
+
+@contextmanager
+def in_flags(args: argparse.Namespace, rows: Sequence[int] = ()) -> Iterator[None]:
+    """Reword what the library raises. `rows` counts those of each input."""
+    try:
+        yield
+    except (ValueError, TypeError, MemoryError) as error:
+        kind = next(kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind))
+        raise kind(reworded(str(error), args, rows)) from error
+
+
+def reworded(message: str, args: argparse.Namespace, rows: Sequence[int] = ()) -> str:
+    def flag(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        own = _FLAG_OF[name]
+        is_plain_word = value is None and "_" not in name and name not in ("dc", "period")
+        if is_plain_word and not (
+            name == "rho" and re.match(r" (conflict|contains)", message[found.end() :])
+        ):
+            return name
+        if value is None:
+            return flag_for(own, args)
+        # A length may have been converted since it was typed.
+        if isinstance(typed := getattr(args, own), float):
+            return f"{flag_for(own, args)} {typed:.12g}"
+        value = re.sub(r"['\[\] ]", "", value).replace("None", "none")
+        return flag_for(own, args) if value in ("True", "False") else f"{flag_for(own, args)} {value}"
+
+    def place(found: re.Match[str]) -> str:
+        starts = list(accumulate(rows[:-1], initial=0))
+        at = bisect_right(starts, int(found[1])) - 1
+        return f"data row {int(found[1]) - starts[at] + 1} of {args.inputs[at]}"
+
+    for phrase, instead in _PHRASES.items():
+        message = re.sub(phrase, instead, message)
+    message = re.sub(_ARGUMENT, flag, message)
+    if not rows or args.metric == "precomputed":  # A matrix's errors also name entries, which count from 0.
+        return message
+    return re.sub(r"\brow (\d+)(?: of the input)?", place, message)
