@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import dpc_xp
 from dpc_xp import cli
+from dpc_xp.cli.arguments import parser
 from dpc_xp.cli.demo import demo_cloud
 
 X, TRUTH = blobs(600, 3)
@@ -35,6 +36,12 @@ def run(tmp_path, monkeypatch):
             "classic",
             dpc_xp.DensityPeaks(dc=1, min_delta=2, period=[None, None, 30]),
         ),
+        (
+            "--max-gap 0.6 --min-samples 4",
+            "adaptive",
+            dpc_xp.AdaptiveDensityPeaks(max_gap=0.6, min_samples=4),
+        ),
+        ("-k 9 --assign nearest", "classic", dpc_xp.DensityPeaks(9, assign="nearest")),
         ("-k 5 --noise halo", "classic", dpc_xp.DensityPeaks(5, noise="halo")),
         ("--method similarity -k 3", "similarity", dpc_xp.SimilarityDensityPeaks(3)),
     ],
@@ -72,6 +79,42 @@ def test_a_condensed_matrix(run):
     assert ari(TRUTH, np.load("labels.npy")) == 1
 
 
+def test_every_flag_has_help():
+    assert [action.dest for action in parser()._actions if not action.help] == []
+    assert all(suffix in parser().format_help() for suffix in (".pcd", ".pts", ".bin"))
+
+
+def test_a_gap_pays_for_no_density(run, monkeypatch):
+    monkeypatch.setattr("dpc_xp.spaces.indexed.space.IndexedSpace.nearest_denser", None)
+    assert run("points.npy --max-gap 1 -o out.csv")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-k 601", "-k 601 is more than the distinct points of positive weight; ask"),
+        ("--n-clusters 601", "--n-clusters 601 is more than"),
+        ("-k 2 --min-delta 1.5", "-k 2 and --min-delta 1.5 conflict"),
+        ("-k 2 --max-gap 0.01", "more than -k 2; raise one of the two, or --min-cluster-size."),
+        ("--density knn --dc 1", "--density knn and --dc 1 conflict"),
+        ("--density knn --rho-column 3", "--density knn and --rho-column conflict"),
+        ("--weight-column 3", "--weight-column is negative"),
+        (
+            "--noise outliers",
+            "--noise outliers is defined by two thresholds; give --min-rho and --min-delta.",
+        ),
+        ("--period 1,none", "--period 1.0,none does not fit the 3 columns of the input"),
+        ("--period 2 --metric cosine", "--period 2 conflicts with --metric cosine; leave --period out."),
+        ("--min-rho 1e6", "No point is above --min-rho 1000000: rho, the gaussian density, runs"),
+    ],
+)
+def test_the_librarys_errors_speak_in_flags(run, flags, message):
+    status, _, err = run(f"points.npy {flags}")
+    assert status == 1
+    assert message in err
+    assert "=" not in err
+
+
 def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
     monkeypatch.setattr(cli, "demo_cloud", lambda: demo_cloud(100_000))
     assert run("--demo")[1]["clusters"].startswith("7, of sizes")
@@ -89,8 +132,11 @@ def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
         ("points.npy --dc 1 --max-gap 1", "no method takes all of --dc, --max-gap"),
         ("points.npy --method adaptive --dc 1", "does not take --dc"),
         ("points.npy --dc wide", "--dc"),
-        ("points.npy --dc -1", "dc=-1"),
+        ("points.npy --dc -1", "--dc -1 is out of range"),
         ("points.npy --columns 9", "9"),
+        ("points.npy --min-samples 3", "--min-samples goes with --max-gap"),
+        ("points.npy --no-scale --dc 1", "no method takes all of --dc, --no-scale "),
+        ("points.npy --n-threads 0", "--n-threads 0 is too small"),
     ],
 )
 def test_errors_are_one_line_and_come_before_the_work(run, line, message, monkeypatch):

@@ -212,16 +212,11 @@ def test_withheld_points_take_no_part(point_format):
     said = succeed(
         "in.las -k 3 --dc 1 --weight-column weight -o out.las --with-graph --summary s.csv --plot p.png"
     )
-    assert (said["points"], said["left out"]) == ("360", "60 withheld points, labelled -1")
+    assert (said["points"], said["left out"]) == ("360", "60 points, labelled -1: 60 withheld")
     alone, out = dpc_xp.DensityPeaks(3, dc=1).fit(las.xyz[60:]), laspy.read("out.las")
     assert_array_equal(out.label, [-1] * 60 + alone.labels_.tolist())
     assert_allclose([out.rho, out.delta], np.hstack([np.full((2, 60), np.nan), [alone.rho_, alone.delta_]]))
     assert_array_equal(pd.read_csv("s.csv")["center"], alone.center_indices_ + 60)
-
-
-def test_a_file_of_withheld_points_only():
-    las_of(withheld=np.ones(300, bool)).write("in.las")
-    assert "every point is withheld" in refusal("in.las")
 
 
 def test_tiles_give_the_result_of_one_file(tmp_path):

@@ -15,6 +15,7 @@ from .demo import demo_cloud
 
 def main(argv: list[str] | None = None) -> int:
     process.escape_what_the_console_lacks()
+    process.skip_last_collection()
     args = parse(argv)
     try:
         with process.stoppable():

@@ -1,5 +1,7 @@
 """The command's manners as a process: any console can show what it says, and it tidies up when stopped."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -19,6 +21,11 @@ class Stopped(KeyboardInterrupt):
 def escape_what_the_console_lacks() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def skip_last_collection() -> None:
+    """On its way out, Python would spend over a tenth of a second looking for cycles among Numba's objects."""
+    atexit.register(gc.freeze)
 
 
 @contextmanager
