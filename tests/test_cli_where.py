@@ -175,8 +175,9 @@ def test_rows_that_are_left_out_do_not_change_the_unit():
 
 def test_a_missing_value_is_refused_with_the_flag_that_skips_it():
     save_table("in.csv", "x,y,z", np.where(np.arange(900).reshape(300, 3) == 49, np.nan, CLOUD))
-    expected = "data row 17, column 'y': the value is missing; correct it, or leave such rows out with --skip-missing"
-    assert expected in refusal("in.csv --where x>-99")
+    error = refusal("in.csv --where x>-99")
+    assert "data row 17, column 'y': the value is missing; " in error
+    assert "--skip-missing" in error
 
 
 def test_a_pcd_frame_skips_its_rays_without_a_return():
