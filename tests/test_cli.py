@@ -103,7 +103,7 @@ def test_a_gap_pays_for_no_density(run, monkeypatch):
             "--noise outliers",
             "--noise outliers is defined by two thresholds; give --min-rho and --min-delta.",
         ),
-        ("--period 1,none", "--period 1.0,none does not fit the 3 columns of the input"),
+        ("--period 1,none", "--period 1,none does not fit the 3 columns of the input"),
         ("--period 2 --metric cosine", "--period 2 conflicts with --metric cosine; leave --period out."),
         ("--min-rho 1e6", "No point is above --min-rho 1000000: rho, the gaussian density, runs"),
     ],

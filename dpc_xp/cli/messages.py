@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
+import numpy as np
+
 from .arguments import OPTIONS, flag_for
 
 _FLAG_OF = {name: name for name in (*OPTIONS, "device")} | {
@@ -46,13 +48,12 @@ def reworded(message: str, args: argparse.Namespace, rows: Sequence[int] = ()) -
             name == "rho" and re.match(r" (conflict|contains)", message[found.end() :])
         ):
             return name
-        if value is None:
+        typed = getattr(args, own)
+        if value in (None, "True", "False"):
             return flag_for(own, args)
-        # A length may have been converted since it was typed.
-        if isinstance(typed := getattr(args, own), float):
-            return f"{flag_for(own, args)} {typed:.12g}"
-        value = re.sub(r"['\[\] ]", "", value).replace("None", "none")
-        return flag_for(own, args) if value in ("True", "False") else f"{flag_for(own, args)} {value}"
+        if isinstance(typed, float | list):  # Lengths may have been converted since they were typed.
+            value = ",".join("none" if x is None else f"{x:.12g}" for x in np.ravel(typed))
+        return f"{flag_for(own, args)} {value}".replace("'", "")
 
     def place(found: re.Match[str]) -> str:
         starts = list(accumulate(rows[:-1], initial=0))

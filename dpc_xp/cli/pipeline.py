@@ -21,7 +21,7 @@ from .arguments import model_for, resources
 from .messages import in_flags
 from .ruler import Ruler, ruler_for
 from .runners import Arrays, Read, Runner, ThreadRunner
-from .selection import Cloud, Outline
+from .selection import WholeCloud, Outline
 from .spacing import point_spacing
 from .table import cluster_table
 
@@ -78,10 +78,10 @@ def _runner(args: argparse.Namespace) -> Iterator[Runner]:
         files.discard_unfinished(outputs.labelled_files(args))
 
 
-def _read_cloud(args: argparse.Namespace, runner: Runner, labelled: list[Path]) -> Cloud:
+def _read_cloud(args: argparse.Namespace, runner: Runner, labelled: list[Path]) -> WholeCloud:
     nothing = [None] * len(args.inputs)
     heights = ground.heights_by_file(args, runner) if selection.names_height(args) else nothing
-    return Cloud(
+    return WholeCloud(
         *runner.gather(_select, args.inputs, heights, labelled or nothing, args=args, read=runner.read)
     )
 
@@ -109,7 +109,7 @@ def _as_condensed(outline: Outline, arrays: Arrays, output: Path | None) -> tupl
     return replace(outline, rows=points), arrays | {"X": arrays["X"][:, 0], "where": np.ones(points, bool)}
 
 
-def _spacing(X: Array, cloud: Cloud, metric: str, runner: Runner) -> float | None:
+def _spacing(X: Array, cloud: WholeCloud, metric: str, runner: Runner) -> float | None:
     """The median of the files' own."""
     if metric in ("cosine", "precomputed"):
         return None
@@ -129,7 +129,7 @@ def _write(outline: Outline, output: Path, *results: HostArray, names: list[str]
     files.write(output, source, added, outline.columns)
 
 
-def _save_picture(path: Path, model: Any, cloud: Cloud, ruler: Ruler) -> None:
+def _save_picture(path: Path, model: Any, cloud: WholeCloud, ruler: Ruler) -> None:
     outline, as_scan = cloud.outlines[0], dict[str, Any]()
     names = ruler.in_order(outline.columns)
     directions = "".join(axis.direction for axis in ruler.in_order(outline.axes))

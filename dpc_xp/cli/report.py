@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import HostArray
 from .ruler import Ruler
-from .selection import Cloud
+from .selection import WholeCloud
 
 SHOWN_SIZES = 10
 NEARLY_ALL = 0.9
@@ -31,7 +31,7 @@ def describe_columns(columns: Sequence[str]) -> str:
     )
 
 
-def describe_input(cloud: Cloud, ruler: Ruler, spacing: float | None) -> dict[str, str]:
+def describe_input(cloud: WholeCloud, ruler: Ruler, spacing: float | None) -> dict[str, str]:
     n_files = len(cloud.outlines)
     lines = {"points": f"{sum(cloud.sizes):,}" + f" in {n_files:,} files" * (n_files > 1)}
     if left_out := cloud.left_out:

@@ -31,7 +31,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Cloud:
+class WholeCloud:
     """All the inputs as one: their outlines, and the arrays of `select` joined."""
 
     outlines: list[Outline]

@@ -13,11 +13,16 @@ from .hulls import convex_hulls
 from .messages import in_flags
 from .ruler import Ruler, unit_of_area
 from .runners import Arrays, Runner
-from .selection import Cloud
+from .selection import WholeCloud
 
 
 def cluster_table(
-    clusters: Clusters, labels: Array, cloud: Cloud, ruler: Ruler, args: argparse.Namespace, runner: Runner
+    clusters: Clusters,
+    labels: Array,
+    cloud: WholeCloud,
+    ruler: Ruler,
+    args: argparse.Namespace,
+    runner: Runner,
 ) -> dict[str, HostArray]:
     columns = cloud.outlines[0].columns
     names = None if args.metric == "precomputed" else ruler.in_order(columns)
@@ -45,7 +50,7 @@ def cluster_table(
     return table
 
 
-def _at_centers(centers: HostArray, cloud: Cloud, args: argparse.Namespace, runner: Runner) -> Arrays:
+def _at_centers(centers: HostArray, cloud: WholeCloud, args: argparse.Namespace, runner: Runner) -> Arrays:
     """The centres' "position" and "height", as far as the files have them or their ground gives them."""
     order, starts = np.argsort(centers), list(accumulate(cloud.sizes, initial=0))
     by_file = np.split(centers[order], np.searchsorted(centers[order], starts[1:-1]))
@@ -63,7 +68,7 @@ def _pick(rows: HostArray, start: int, *columns: HostArray, names: list[str]) ->
     return None, {name: column[rows - start] for name, column in zip(names, columns, strict=True)}
 
 
-def _areas(labels: Array, count: int, cloud: Cloud, runner: Runner) -> HostArray:
+def _areas(labels: Array, count: int, cloud: WholeCloud, runner: Runner) -> HostArray:
     """The hull of a cluster is that of the corners of its hulls in each file."""
     columns = [cloud.arrays["position"], labels]
     columns += [cloud.arrays["sample_weight"]] if "sample_weight" in cloud.arrays else []
