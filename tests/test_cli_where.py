@@ -186,7 +186,8 @@ def test_a_pcd_frame_skips_its_rays_without_a_return():
         "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 30\nHEIGHT 10\nPOINTS 300\n"
     )
     Path("in.pcd").write_bytes(f"{header}DATA binary\n".encode() + frame.tobytes())
-    assert succeed("in.pcd --max-gap 3 -o out.pcd")["left out"].endswith("30 with a missing value")
+    said = succeed("in.pcd --where z<99 --max-gap 3 -o out.pcd")
+    assert said["left out"] == "30 points, labelled -1: 30 without a return"
     expected = dpc_xp.gap_clusters(frame, 3, where=~np.isnan(frame[:, 0])).labels
     assert_array_equal(files.read("out.pcd").attribute("label"), expected)
 

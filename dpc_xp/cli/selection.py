@@ -83,7 +83,7 @@ def select(
         excluded.append("z")  # As the density, either stands for the other.
     columns = files.choose_columns(source, args.columns, excluded, args.metric)
 
-    where, left_out = _rows_taking_part(source, args)
+    where, left_out = _rows_taking_part(source, position, args)
     wanted = {"X": columns} | {argument: [name] for argument, name in named.items()}
     arrays = {argument: _numbers(source, names, where) for argument, names in wanted.items()}
     for argument, names in wanted.items():
@@ -124,10 +124,15 @@ def _held_constant(source: files.PointFile, args: argparse.Namespace, position: 
     return [name for name in tested if name in source.columns and name not in position]
 
 
-def _rows_taking_part(source: files.PointFile, args: argparse.Namespace) -> tuple[HostArray, Counter[str]]:
+def _rows_taking_part(
+    source: files.PointFile, position: list[str], args: argparse.Namespace
+) -> tuple[HostArray, Counter[str]]:
     in_use = source.rows_in_use()
     where = np.ones(len(source), bool) if in_use is None else in_use
     left_out = Counter(withheld=len(source) - int(np.count_nonzero(where)))
+    if source.marks_missing and position:  # Before the conditions, which these rows would only seem to fail.
+        before, where = where, where & np.isfinite(source.numbers(position, finite=False)).all(axis=1)
+        left_out["without a return"] = int(np.count_nonzero(before & ~where))
     for condition in args.where:
         before, where = where, condition.met_in(source, where)
         left_out[f'not "{condition}"'] += int(np.count_nonzero(before & ~where))
