@@ -152,7 +152,12 @@ def test_any_formats_make_one_cloud(on):
     np.pad(cloud[150:200], [(0, 0), (0, 1)]).tofile("c.bin")
     save_table("d.pts", "50", cloud[200:250], " ")
     las_of(CLOUD[250:]).write("e.copc.laz")
-    succeed(f"a.csv b.parquet c.bin d.pts e.copc.laz --max-gap 3 -o out {on}")
+    succeed(f"a.csv b.parquet c.bin d.pts e.copc.laz --max-gap 3 -o out --summary s.csv {on}")
+    assert [name for name in pd.read_csv("s.csv") if "center_" in name] == [
+        "center_x",
+        "center_y",
+        "center_z",
+    ]
     outputs = sorted(Path("out").iterdir())
     assert [path.name for path in outputs] == ["a.csv", "b.parquet", "c.pcd", "d.ply", "e.laz"]
     assert_array_equal(joined(outputs, "label"), gap_clusters(CLOUD, 3).labels)

@@ -166,6 +166,8 @@ def test_plumeds_periods_are_used():
     said = succeed("COLVAR --max-gap 1")
     assert (said["period"], said["clusters"]) == ("6.28319", "1, of sizes 300")
     assert succeed("COLVAR --max-gap 1 --period none")["clusters"][0] == "2"
+    save_table("OPEN", "#! FIELDS time phi", np.column_stack([np.arange(300), angles]), " ")
+    assert "states other periods" in refusal("COLVAR OPEN")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from .. import files
 from ..arrays import Array, HostArray
 from ..spaces import space_for
 from .arguments import resources
+from .messages import in_flags
 from .runners import Arrays, Read, Runner
 
 HEIGHT = "height"
@@ -88,7 +89,8 @@ def _above(
         # Away from the equator, a step in longitude is shorter than one in latitude.
         latitude = float(plan[:, 1].min() + plan[:, 1].max()) / 2 * ((axis.unit or files.DEGREE).radians or 0)
         plan, places = (x * np.array([math.cos(latitude), 1]) for x in (plan, places))
-    with runner.sampling(min(len(ground) / len(xyz), 1)):
+    with in_flags(args), runner.sampling(min(len(ground) / len(xyz), 1)):
         space = space_for(plan, resources(args))
-    nearest, _ = space.by_rows().nearest_to(places, HEIGHT)
-    return runner.from_fit((xyz[:, 2] - space.reader(nearest)(space.per_point(ground[:, 2]))).round(_DIGITS))
+        nearest, _ = space.by_rows().nearest_to(places, HEIGHT)
+    below = space.reader(nearest)(space.per_point(ground[:, 2]))
+    return runner.from_fit((xyz[:, 2] - below).round(_DIGITS))

@@ -11,10 +11,10 @@ import numpy as np
 
 from .arguments import OPTIONS, flag_for
 
-_FLAG_OF = {name: name for name in (*OPTIONS, "device")} | {
-    "sample_weight": "weight_column",
-    "rho": "rho_column",
-}
+_FLAG_OF = {name: name for name in (*OPTIONS, "device")}
+_FLAG_OF |= {"sample_weight": "weight_column", "rho": "rho_column"}
+_ALSO_WORDS = {name for name in _FLAG_OF if "_" not in name} - {"dc", "period"}
+"""Such as "density" or "noise". Without a value, these are mostly prose."""
 _ARGUMENT = rf"(?<![-\w.])({'|'.join(_FLAG_OF)})\b(?:=('[^']*'|\[[^\]]*\]|[-+\w]+(?:\.[-+\w]+)?))?"
 _PHRASES = {
     r" \(n_samples=\d+\)": "",
@@ -43,10 +43,7 @@ def reworded(message: str, args: argparse.Namespace, rows: Sequence[int] = ()) -
     def flag(found: re.Match[str]) -> str:
         name, value = found.groups()
         own = _FLAG_OF[name]
-        is_plain_word = value is None and "_" not in name and name not in ("dc", "period")
-        if is_plain_word and not (
-            name == "rho" and re.match(r" (conflict|contains)", message[found.end() :])
-        ):
+        if value is None and name in _ALSO_WORDS and not message.startswith(" conflict", found.end()):
             return name
         typed = getattr(args, own)
         if value in (None, "True", "False"):

@@ -21,7 +21,7 @@ from .arguments import model_for, resources
 from .messages import in_flags
 from .ruler import Ruler, ruler_for
 from .runners import Arrays, Read, Runner, ThreadRunner
-from .selection import WholeCloud, Outline
+from .selection import Outline, WholeCloud
 from .spacing import point_spacing
 from .table import cluster_table
 
@@ -48,19 +48,16 @@ def run(args: argparse.Namespace) -> None:
             by_file = (runner.split(column, cloud.sizes) for column in ruler.in_unit(results).values())
             runner.each(_write, cloud.outlines, labelled, *by_file, names=list(results), read=runner.read)
         if args.summary:
-            files.write_table(
-                args.summary, cluster_table(model.clusters_, labels, cloud, ruler, args, runner)
-            )
+            table = cluster_table(model.clusters_, labels, cloud, ruler, args, runner)
+            files.write_table(args.summary, table)
         if args.plot:
             _save_picture(args.plot, model, cloud, ruler)
         counts = to_host(np.bincount(labels + 1, minlength=model.n_clusters_ + 1))
+        device = f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu"
         report.print_lines(
             report.describe_input(cloud, ruler, spacing)
             | report.describe_fit(model, args, ruler, counts[1:], int(counts[0]) - cloud.left_out.total())
-            | {
-                "device": f"cuda:{X.device.id}" if compat.is_cupy_array(X) else "cpu",
-                "time": f"{seconds:.2f} s",
-            }
+            | {"device": device, "time": f"{seconds:.2f} s"}
         )
 
 

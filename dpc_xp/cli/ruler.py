@@ -86,6 +86,8 @@ def _joined(outlines: list[Outline]) -> Outline:
                 f"{other.path}: has the columns {', '.join(other.columns)}, but {first.path} has "
                 f"{', '.join(first.columns)}; choose the same ones with --columns"
             )
+        if other.periods != first.periods:
+            raise ValueError(f"{other.path}: states other periods than {first.path}; cluster them apart")
     # A tile that states no unit is taken to have that of the others.
     first = max(outlines, key=lambda outline: sum(bool(axis.unit) for axis in outline.axes))
     for other in outlines:

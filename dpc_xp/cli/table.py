@@ -24,7 +24,7 @@ def cluster_table(
     args: argparse.Namespace,
     runner: Runner,
 ) -> dict[str, HostArray]:
-    columns = cloud.outlines[0].columns
+    columns, position = cloud.outlines[0].columns, cloud.outlines[0].position if cloud.position else {}
     names = None if args.metric == "precomputed" else ruler.in_order(columns)
     with in_flags(args, cloud.sizes):
         summary = {name: to_host(x) for name, x in clusters.summary(flat=True, names=names).items()}
@@ -34,7 +34,7 @@ def cluster_table(
     for figure in "centroid", "low", "high", "center":
         values = ruler.as_in_file(np.column_stack([summary[f"{figure}_{name}"] for name in names]))
         for name, column in zip(columns, values.T, strict=True):
-            if figure != "center" or name not in cloud.position:
+            if figure != "center" or name not in position:
                 table[f"{figure}_{name}"] = column
 
     at_centers = _at_centers(table["center"], cloud, args, runner)
