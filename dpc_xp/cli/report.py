@@ -31,12 +31,16 @@ def describe_columns(columns: Sequence[str]) -> str:
     )
 
 
+def describe_unlabelled(count: int) -> str:
+    return f"{count:,} point{'s' * (count != 1)}, labelled -1"
+
+
 def describe_input(cloud: WholeCloud, ruler: Ruler, spacing: float | None) -> dict[str, str]:
     n_files = len(cloud.outlines)
     lines = {"points": f"{sum(cloud.sizes):,}" + f" in {n_files:,} files" * (n_files > 1)}
     if left_out := cloud.left_out:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-        lines["left out"] = f"{left_out.total():,} points, labelled -1: {reasons}"
+        lines["left out"] = f"{describe_unlabelled(left_out.total())}: {reasons}"
     lines["columns"] = describe_columns(cloud.outlines[0].columns)
     if ruler.unit:
         lines["unit"] = ruler.unit
@@ -75,7 +79,7 @@ def describe_fit(
         lines["dc"] = "none" if model.dc_ is None else f"{model.dc_ / ruler.length:.6g}"
     lines["clusters"] = describe_sizes(sizes)
     if noise:
-        lines["noise"] = f"{noise:,} points, labelled -1"
+        lines["noise"] = describe_unlabelled(noise)
     if remark := remark_on(args, sizes, noise):
         lines["note"] = remark
     if args.method == "adaptive" and args.n_clusters is None and args.max_gap is None:
