@@ -1,13 +1,14 @@
 """Tables, held in Arrow: what delimited text and Parquet share."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from . import _cells, _vectors
 from ._point_file import Array, PointFile, Vector
@@ -45,8 +46,8 @@ class TableFile(PointFile):
         return _vectors.as_floats(column)
 
     def numbers(self, names: Sequence[str], rows: Array | None = None, *, finite: bool = True) -> Array:
-        texts = [name for name in map(self.find, names) if name in self.columns and is_text(self.columns[name])]
-        blanked = {} if rows is None else {name: pc.if_else(rows, self.columns[name], None) for name in texts}
+        chosen = [name for name in map(self.find, names) if rows is not None and name in self.columns]
+        blanked = {name: pc.if_else(rows, self.columns[name], None) for name in chosen if is_text(self.columns[name])}
         # The rows that are left out may hold what is no number.
         table = replace(self, columns={**self.columns, **blanked}) if blanked else self
         return PointFile.numbers(table, names, rows, finite=finite)
