@@ -217,3 +217,9 @@ def test_no_row_takes_part(flags):
 def test_a_tested_column_stays_unless_it_is_held_constant(header, condition, columns):
     save_table("in.csv", header, np.column_stack([CLOUD[:, :2], TRUTH]))
     assert succeed(f"in.csv --where {condition}")["columns"] == columns
+
+
+def test_a_row_that_is_left_out_may_hold_text():
+    Path("t.csv").write_text("x,y,ok\n0,0,1\nerr,4,0\n0,1,1\n9,9,1\n")
+    succeed("t.csv --where ok==1 --max-gap 2 -o l.npy")
+    assert np.load("l.npy").tolist() == [0, -1, 0, 1]

@@ -27,7 +27,9 @@ def stand_ins(tmp_path, monkeypatch):
     for name, values in {
         "room": X / 10,
         "forest": X * [1, 1, 5] + [0, 0, 20],
-        "depth": np.vstack([X / 200 + [0, 0, 0.9], [[np.nan] * 3], np.c_[np.tile(X[:, :2], (3, 1)) / 20, np.ones(2700)]]),
+        "depth": np.vstack(
+            [X / 200 + [0, 0, 0.9], [[np.nan] * 3], np.c_[np.tile(X[:, :2], (3, 1)) / 20, np.ones(2700)]]
+        ),
         "places": X[:, :2] / 20,
         "phi_psi": X[:, :2] / 5,
         "cells": X,

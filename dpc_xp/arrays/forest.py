@@ -64,6 +64,10 @@ class DisjointSets:
                 self.link = scatter("min", self.link, xp.maximum(a, b), xp.minimum(a, b))
                 a, b = self._roots(a), self._roots(b)
 
+    def are_united(self, a: Array, b: Array) -> Array:
+        with self._lock:
+            return self._roots(a) == self._roots(b)
+
     def _roots(self, members: Array) -> Array:
         """Each step also shortens these members' links, so that a chain among them halves."""
         xp, above = namespace(members), self.link[members]

@@ -141,11 +141,21 @@ class _Largest(PairSweep):
 
 
 class _Unite(PairSweep):
-    def reduce(self, pairs: Pairs) -> None:
+    def start(self) -> None:
         assert self.candidates.sets is not None
+        self.sets = self.candidates.sets
+
+    def pairs_of(self, queries: Array, nodes: Array) -> Pairs:
+        """A sparse point beside a crowd lists many blocks of one set. Once it has joined one, the rest can go."""
+        key = self.candidates.lowest_keys(BLOCK)[nodes]
+        joined = self.candidates.has_one_key[nodes] & self.sets.are_united(self.queries.limit[queries], key)
+        apart = indices_of(~joined)
+        return super().pairs_of(queries[apart], nodes[apart])
+
+    def reduce(self, pairs: Pairs) -> None:
         own, theirs = self.queries.limit[pairs.queries], self.candidates.keys[pairs.candidates]
         admitted = indices_of(theirs < own)
-        self.candidates.sets.unite(own[admitted], theirs[admitted])
+        self.sets.unite(own[admitted], theirs[admitted])
 
     def result(self) -> list[Array]:
         return []

@@ -5,9 +5,10 @@ A candidate counts for a query if their measure is at most the query's `bound` a
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
-from ..arrays import Array, coarsen
+from ..arrays import Array, asarray, coarsen, namespace
 from ..arrays.forest import DisjointSets
 from ..arrays.workers import Workers
 from ..geometry.index import BLOCK, Index
@@ -43,6 +44,12 @@ class Candidates:
     sets: DisjointSets | None = None
     """Of the points, which are the queries too. A point is already united with its key, and its limit."""
     _lowest: dict[int, Array] = field(default_factory=dict)
+
+    @cached_property
+    def has_one_key(self) -> Array:
+        """Marks the blocks whose keys, but for `NO_KEY`, are all equal."""
+        keys = namespace(self.keys).where(self.keys == NO_KEY, asarray(-1, self.keys), self.keys)
+        return coarsen("max", keys, BLOCK) == self.lowest_keys(BLOCK)
 
     def lowest_keys(self, size: int) -> Array:
         """Return the lowest key of each node of a size, from a block up."""

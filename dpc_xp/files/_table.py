@@ -47,7 +47,9 @@ class TableFile(PointFile):
 
     def numbers(self, names: Sequence[str], rows: Array | None = None, *, finite: bool = True) -> Array:
         chosen = [name for name in map(self.find, names) if rows is not None and name in self.columns]
-        blanked = {name: pc.if_else(rows, self.columns[name], None) for name in chosen if is_text(self.columns[name])}
+        blanked = {
+            name: pc.if_else(rows, self.columns[name], None) for name in chosen if is_text(self.columns[name])
+        }
         # The rows that are left out may hold what is no number.
         table = replace(self, columns={**self.columns, **blanked}) if blanked else self
         return PointFile.numbers(table, names, rows, finite=finite)

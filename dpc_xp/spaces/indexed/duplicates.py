@@ -10,6 +10,7 @@ from ...arrays import (
     argsort,
     asarray,
     cast,
+    contiguous,
     fold,
     indices_of,
     lexsort,
@@ -65,7 +66,7 @@ def _fingerprints(X: Array, cloud: Array | None, workers: Workers) -> Array:
     origin = cast(X[:1, :], real).T * factors
 
     def project(part: slice) -> Array:
-        prints = fold(xp.add, cast(X[part, :], real).T * factors - origin)
+        prints = fold(xp.add, cast(contiguous(X[part, :].T), real) * factors - origin)
         return prints if cloud is None else prints * (1 + cast(cloud[part], real) / (math.pi * n)) / 2
 
     return workers.each(project, n, -(-d // 4))
