@@ -107,7 +107,9 @@ class ClassicModel(Model):
         if self.noise == "outliers" and (self.min_rho is None or self.min_delta is None):
             raise ValueError("noise='outliers' is defined by two thresholds; give min_rho and min_delta.")
         with on_device_of(X):
-            space = space_for(X, self._search_options(), sample_weight, rho, where)
+            space = space_for(
+                X, self._search_options(), sample_weight, rho, where, has_no_dc=options.has_no_dc(rho)
+            )
             cut = for_points(space, cut)
             density, peaks, partition = density_peaks(space, options, cut)
             graph = DecisionGraph(density, peaks)

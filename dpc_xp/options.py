@@ -97,6 +97,10 @@ class DensityOptions:
         if self.density != "auto":
             check_exclusive(**{f"density={self.density!r}": "", "rho": rho})
 
+    def has_no_dc(self, rho: Any) -> bool:
+        """Whether that is certain before any point is seen."""
+        return self.density == "knn" or (rho is not None and self.dc is self.neighbor_fraction is None)
+
 
 @dataclass(frozen=True)
 class CutOptions:

@@ -28,13 +28,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# JAX compiles every operation anew for each shape, so only one test gives it the portable engine.
+# JAX compiles every operation anew for each shape, so only a few tests give it the portable engine.
+# Naming an engine asks for the indexed space. "dense" is the portable engine with the dense space forced.
 BACKENDS = [
     "numpy/cpu/portable",
     "numpy/cpu/compiled",
+    "numpy/cpu/dense",
     "strict/device1/portable",
     "strict/no_float64/portable",
     "strict/no_x64/portable",
+    "strict/no_x64/dense",
     "torch/cpu/portable",
     "torch/cpu/compiled",
     "jax/cpu/compiled",
@@ -42,6 +45,7 @@ BACKENDS = [
     "cupy/cuda/compiled",
     "torch/cuda/portable",
     "torch/cuda/compiled",
+    "torch/cuda/dense",
     "jax/cuda/compiled",
 ]
 
@@ -56,6 +60,7 @@ class Backend:
     xp: Any
     device: Any
     engine: str
+    is_dense: bool = False
 
     @classmethod
     def named(cls, name):
@@ -77,7 +82,7 @@ class Backend:
             xp, device = import_module("array_api_compat.cupy"), xp.cuda.Device()
         elif library == "torch" and device == "cuda" and not xp.cuda.is_available():
             unavailable("PyTorch has no CUDA device", "cuda")
-        return cls(xp, device, engine)
+        return cls(xp, device, "portable", True) if engine == "dense" else cls(xp, device, engine)
 
     @property
     def has_float64(self):
@@ -110,9 +115,12 @@ class Backend:
         return estimator.set_params(engine=self.engine).fit(self.asarray(X), **arrays)
 
 
-@pytest.fixture(params=BACKENDS, scope="session")
-def backend(request):
-    return Backend.named(request.param)
+@pytest.fixture(params=BACKENDS)
+def backend(request, monkeypatch):
+    named = Backend.named(request.param)
+    if named.is_dense:
+        monkeypatch.setattr("dpc_xp.spaces.suits_dense", lambda *_: True)
+    return named
 
 
 @pytest.fixture(params=["portable", "compiled"], scope="session")

@@ -135,7 +135,7 @@ def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
     graph, _ = assert_follows_definition(
         backend, X.astype(np.float32), working_memory=1 if kind == "tied" else None, density=density, dc=dc
     )
-    assert graph._space.search.index.by_pivots
+    assert backend.is_dense or graph._space.search.index.by_pivots
 
 
 def test_many_columns_take_products_only_where_boxes_fail():

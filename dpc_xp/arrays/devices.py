@@ -11,6 +11,7 @@ import array_api_compat as compat
 import numpy as np
 
 from .basics import Array, asarray, cast, contiguous, full, namespace, to_host, widest
+from .tracing import explaining_tracers, is_traced, without_gradient
 
 _DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
 _LESS_MEMORY = "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."
@@ -18,7 +19,7 @@ _LESS_MEMORY = "pass float32, free other arrays, or cluster on the CPU with dpc_
 
 def memory_of(x: Array) -> str:
     """Return "cpu", "cuda" or "other"."""
-    if compat.is_jax_array(x) and len(x.devices()) > 1:
+    if is_traced(x) or (compat.is_jax_array(x) and len(x.devices()) > 1):
         return "other"
     return "cpu" if compat.is_numpy_array(x) else _DLPACK_MEMORY.get(_dlpack_device(x)[0], "other")
 
@@ -44,7 +45,7 @@ def free_memory(x: Array) -> int:
         return (
             cuda.mem_get_info(x.device)[0] + cuda.memory_reserved(x.device) - cuda.memory_allocated(x.device)
         )
-    if compat.is_jax_array(x) and (stats := next(iter(x.devices())).memory_stats()):
+    if compat.is_jax_array(x) and not is_traced(x) and (stats := next(iter(x.devices())).memory_stats()):
         return stats["bytes_limit"] - stats["bytes_in_use"]
     return 2**31  # The library does not say; any accelerator has this much.
 
@@ -55,7 +56,11 @@ def on_device_of(x: Any) -> Iterator[None]:
     on_gpu = compat.is_array_api_obj(x) and hasattr(x, "__dlpack_device__") and memory_of(x) == "cuda"
     cupy = working_cupy() if on_gpu else None
     try:
-        with cupy.cuda.Device(x.__dlpack_device__()[1]) if cupy else nullcontext(), _without_autocast(x):
+        with (
+            cupy.cuda.Device(x.__dlpack_device__()[1]) if cupy else nullcontext(),
+            _without_autocast(x),
+            explaining_tracers(),
+        ):
             yield
     except (MemoryError, RuntimeError) as error:
         # CuPy raises a MemoryError, PyTorch and JAX a RuntimeError that says so.
@@ -140,7 +145,7 @@ def as_array(X: Any) -> Array:
         # Frames of mixed or nullable columns come as objects. A GPU holds neither those nor long doubles.
         # Only its character tells a long double from float64, which it equals on Windows and Apple silicon.
         return X.astype(np.float64) if X.dtype.char in "Og" else X
-    return X.detach() if compat.is_torch_array(X) else X
+    return X.detach() if compat.is_torch_array(X) else without_gradient(X)
 
 
 def is_short_float(x: Array) -> bool:
@@ -151,7 +156,7 @@ def is_short_float(x: Array) -> bool:
 def move(x: Array, like: Array) -> Array:
     """Put `x` in the library and on the device of `like`. 64-bit types narrow if that device lacks them."""
     xp, source = namespace(like), namespace(x)
-    if source is xp and compat.device(x) == compat.device(like):
+    if source is xp and (compat.device(x) == compat.device(like) or is_traced(x) or is_traced(like)):
         return x
     kind = "float" if source.isdtype(x.dtype, "real floating") else "int"
     if x.dtype == getattr(source, f"{kind}64") and widest(kind, like) != getattr(xp, f"{kind}64"):

@@ -1,5 +1,6 @@
 """Sums in fixed point. Integers add up alike in any order, so equal densities stay equal."""
 
+import math
 from collections.abc import Callable
 from operator import getitem
 from typing import Literal
@@ -27,6 +28,32 @@ def by_group(how: Literal["add", "max"], values: Array, group: Array, size: int)
     if namespace(values).isdtype(values.dtype, "integral"):
         return scatter("add", full(size, 0, values), group, values)
     return repeatable_totals(values, group, size)
+
+
+def by_group_unread(how: Literal["add", "max"], values: Array, group: Array, size: int) -> Array:
+    """As `by_group` for the steps of `exact_totals`, without waiting for a device. Every group must be valid."""
+    return scatter(how, full(size, 0 if how == "add" else lowest(values), values), group, values)
+
+
+def digits_for(n_terms: int, like: Array) -> tuple[int, float]:
+    """Return how many integers hold a sum, and their base.
+
+    Without 64-bit integers, further 32-bit digits keep what truncating each term would lose.
+    """
+    spare_bits = max(1, 30 - n_terms.bit_length())
+    is_wide = namespace(like).iinfo(widest("int", like)).bits == 64
+    return 1 if is_wide else 1 + math.ceil(32 / spare_bits), 2.0**spare_bits
+
+
+def truncated_sums(terms: Array) -> Array:
+    """Add up the last axis in fixed point. The terms have been multiplied by their unit."""
+    xp, integer, real = namespace(terms), widest("int", terms), widest("float", terms)
+    digits, base = digits_for(terms.shape[-1], terms)
+    total = 0
+    for place in range(digits):
+        terms = (terms - xp.floor(terms)) * base if place else terms
+        total = total + cast(xp.sum(cast(terms, integer), axis=-1), real) / base**place
+    return total
 
 
 def exact_totals(

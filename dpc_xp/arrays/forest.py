@@ -24,6 +24,13 @@ def follow(link: Array) -> Array:
     return link
 
 
+def follow_unread(link: Array, longest: int) -> Array:
+    """As `follow`, for chains of up to so many links, without waiting for a device."""
+    for _ in range(longest.bit_length()):
+        link = link[link]
+    return link
+
+
 def first_marked(parent: Array, marked: Array) -> Array:
     """Return the first marked point, or else the root, on the way up from each point."""
     return follow(namespace(parent).where(marked | (parent < 0), arange(parent.shape[0], parent), parent))

@@ -1,5 +1,6 @@
 """Operations that the Array API lacks or leaves slow. Each has native routes and a standard-only one."""
 
+import sys
 from typing import Literal
 
 import array_api_compat as compat
@@ -122,6 +123,18 @@ def kth_smallest(x: Array, k: int) -> Array:
     if compat.is_torch_array(x):
         return x.kthvalue(k + 1, dim=-1).values
     return namespace(x).sort(x, axis=-1)[..., k]
+
+
+def first_least(x: Array, k: int) -> Array:
+    """Return the first k places of a stable argsort of the last axis, which must hold no NaN."""
+    if compat.is_jax_array(x):
+        return sys.modules["jax"].lax.top_k(-x, k)[1]  # Of equal values it takes the first.
+    if compat.is_numpy_array(x) and x.shape[-1] > 4 * k:
+        found = np.flatnonzero(x <= kth_smallest(x, k - 1)[..., None])
+        if found.size * x.shape[-1] == k * x.size:  # No row has a tie at its end.
+            found = found.reshape(*x.shape[:-1], k)
+            return np.take_along_axis(found, np.argsort(x.take(found), stable=True), -1) % x.shape[-1]
+    return namespace(x).argsort(x, axis=-1, stable=True)[..., :k]
 
 
 def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:

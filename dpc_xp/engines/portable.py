@@ -22,6 +22,7 @@ from ..arrays import (
     take,
     widest,
 )
+from ..arrays.fixed_point import digits_for
 from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK
@@ -102,12 +103,8 @@ class PairSweep:
 
 class _Sum(PairSweep):
     def start(self) -> None:
-        integer = widest("int", self.bound)
-        # Without 64-bit integers, further 32-bit digits keep what truncating each term would lose.
-        spare_bits = max(1, 30 - self.candidates.index.size.bit_length())
-        digits = 1 if self.xp.iinfo(integer).bits == 64 else 1 + math.ceil(32 / spare_bits)
-        self.base = 2.0**spare_bits
-        self.digits = [full(self.size, 0, self.bound, integer) for _ in range(digits)]
+        digits, self.base = digits_for(self.candidates.index.size, self.bound)
+        self.digits = [full(self.size, 0, self.bound, widest("int", self.bound)) for _ in range(digits)]
 
     def reduce(self, pairs: Pairs) -> None:
         terms = self.candidates.values[pairs.candidates]

@@ -168,12 +168,22 @@ class Metric:
                 measure = np.where(np.sqrt(following) <= length, following, measure)
         return measure
 
+    def measure_below(self, distance: HostArray) -> HostArray:
+        """Return the greatest measures whose distances are less than the given ones. NaN admits none."""
+        measure = self.measure_up_to(self.length_below(np.nan_to_num(distance, posinf=np.inf)))
+        return np.where(np.isnan(distance), -1, measure)
+
+    def sharpness(self, width: HostArray) -> HostArray:
+        """Convert the widths of Gaussians to what `rules.gaussian` takes."""
+        with np.errstate(over="ignore", divide="ignore"):
+            return np.fmin((width * self.scale) ** -2, np.finfo(self.host_dtype).max)
+
     def _over_axes(self, difference: Array) -> Array:
         return fold(partial(rules.add_axis, metric=self.kind), rules.axis_measure(difference, self.kind))
 
     def _period_for(self, x: Array) -> Array:
         assert self.period is not None
-        return asarray(self.period[: x.shape[0]].reshape(-1, *[1] * (x.ndim - 1)), x)
+        return namespace(x).reshape(asarray(self.period[: x.shape[0]], x), (-1, *[1] * (x.ndim - 1)))
 
     @property
     def _epsilon(self) -> float:
@@ -264,10 +274,8 @@ def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) 
     limits = xp.finfo(widest("float", X) if kind == rules.HAVERSINE else X.dtype)
     if kind in (rules.COSINE, rules.HAVERSINE):
         return Metric(kind, limits.bits, ceiling=4.0)
-    # Large coordinates, whose squares still leave room to add axes and clouds, leave most room below.
-    exponent = math.frexp(float(limits.max))[1] // 4
+    exponent, ceiling = _range_of_coordinates(X)
     scale = 2.0 ** min(exponent - math.frexp(magnitude)[1], 3 * exponent)
-    ceiling = 2.0 ** (exponent + 2 + X.shape[1].bit_length())
     if period is None:
         return Metric(kind, limits.bits, ceiling, scale)
     lowest, highest = (to_host(end(X, axis=0)).astype(np.float64) * scale for end in (xp.min, xp.max))
@@ -277,6 +285,29 @@ def metric_for(name: str, X: Array, magnitude: float, period: HostArray | None) 
     margin = 8 * float(limits.eps)
     wraps = (lowest < origin) | (highest + margin * abs(highest) >= origin + period * (1 - margin))
     return Metric(kind, limits.bits, ceiling, scale, np.append(period, np.inf), origin, bool(wraps.any()))
+
+
+def unread_metric(name: str, X: Array, period: HostArray | None) -> Metric:
+    """As `metric_for`, without reading a value. Its scale, period and origin are arrays beside `X`."""
+    if name in ON_SPHERE:
+        return metric_for(name, X, 1.0, None)
+    xp, limits, (exponent, ceiling) = namespace(X), namespace(X).finfo(X.dtype), _range_of_coordinates(X)
+    magnitude = maximum(minimum(xp.max(abs(X)), float(limits.max) / 2), 2.0 ** (-2 * exponent - 1))
+    last_bit = xp.nextafter(magnitude, asarray(math.inf, X)) - magnitude  # An exact power of two.
+    scale = 2.0 ** (exponent - 1) * float(limits.eps) / last_bit
+    if period is None:
+        return Metric(KINDS[name], limits.bits, ceiling, scale)
+    lowest, sides = xp.min(X, axis=0) * scale, asarray(period, X) * scale
+    sides = xp.where(sides < ceiling, sides, asarray(math.inf, X))
+    origin = xp.where(lowest < -sides, -sides / 2, lowest)
+    return Metric(KINDS[name], limits.bits, ceiling, scale, sides, origin, wraps=True)
+
+
+def _range_of_coordinates(X: Array) -> tuple[int, float]:
+    """Return the power of two that coordinates are scaled to stay below, and the `ceiling` that follows."""
+    # Large coordinates, whose squares still leave room to add axes and clouds, leave most room below.
+    exponent = math.frexp(float(namespace(X).finfo(X.dtype).max))[1] // 4
+    return exponent, 2.0 ** (exponent + 2 + X.shape[1].bit_length())
 
 
 def min_max_metric(name: str, X: Array) -> Metric:

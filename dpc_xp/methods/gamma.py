@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..arrays import Array, asarray, cast, namespace
 from ..spaces.protocol import Peaks
 
@@ -11,7 +9,7 @@ from ..spaces.protocol import Peaks
 def height_of(peaks: Peaks) -> Array:
     """Return ρ. A given one may be negative, and counts from its least value."""
     clouds, rho = peaks.space.clouds, peaks.rho
-    return rho if peaks.space.given_rho is None else rho - clouds.spread(clouds.smallest(rho), rho)
+    return rho if peaks.space.given_rho is None else clouds.above_smallest(rho)
 
 
 def gamma_of(height: Array, delta: Array) -> Array:
@@ -25,4 +23,4 @@ def by_gamma(peaks: Peaks, count: int | None = None, among: Array = None) -> Arr
         peaks.parent < 0, asarray(math.inf, gamma), gamma
     )  # Only rounding could put another first.
     score = gamma if among is None else xp.where(among, gamma, asarray(-math.inf, gamma))
-    return peaks.top(score, None if count is None else np.array([count]))
+    return peaks.top(score, None if count is None else int(count))

@@ -41,7 +41,7 @@ def assign(peaks: Peaks, centers: Array) -> Array:
 def partition(space: Space, label: Array, centers: Array, min_size: int = 1) -> Partition:
     """Turn clusters of fewer than `min_size` rows into −1, and number the rest without gaps."""
     clusters = Partition(label, centers, space.rows_by_label(label, centers.shape[0]))
-    all_large = bool(namespace(clusters.sizes).all(clusters.sizes >= min_size))
+    all_large = not min_size or bool(namespace(clusters.sizes).all(clusters.sizes >= min_size))
     return clusters if all_large else _renumbered(space, clusters, min_size)
 
 

@@ -35,10 +35,9 @@ class Clusters:
     @on_own_device
     def labels(self) -> Array:
         """Each row's cluster, from 0; or −1."""
-        label, clouds = self._clusters.label, self._space.clouds
-        if clouds.count > 1:  # A batch's clusters are numbered through all its clouds.
-            first = clouds.spread(clouds.subset(self._clusters.centers).starts, label)
-            label = namespace(label).where(label >= 0, label - first, label)
+        label = self._clusters.label
+        if self._space.clouds.count > 1:  # A batch's clusters are numbered through all its clouds.
+            label = namespace(label).where(label >= 0, self._within_cloud(label), label)
         return self.graph._per_row(label, -1)
 
     @cached_property
@@ -110,6 +109,10 @@ class Clusters:
             vars(clusters).pop(name, None)
         clusters._clusters = without_points(self._space, self._whole, marked)
         return clusters
+
+    def _within_cloud(self, label: Array) -> Array:
+        clouds = self._space.clouds
+        return label - clouds.spread(clouds.subset(self._clusters.centers).starts, label)
 
     def _per_cluster(self, values: Array, padding: float = 0) -> Array:
         space, centers, xp = self._space, self._clusters.centers, namespace(values)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays.devices import on_device_of
+from ..arrays.tracing import is_traced, untraceable
 from ..methods.classic.centers import choose_centers, for_points, label_points
 from ..methods.classic.density import Density, choose_density, local_density
 from ..methods.labels import partition
@@ -22,6 +23,7 @@ from ..options import (
 from ..spaces import space_for
 from ..spaces.protocol import Peaks
 from .clusters import PeakClusters
+from .fixed import FixedClusters
 from .peaks import PeakGraph, on_own_device
 
 
@@ -91,7 +93,10 @@ def decision_graph(
     options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
     options.check_given(rho)
     with on_device_of(X):
-        space = space_for(X, search, sample_weight, rho, where, batches=True)
+        has_no_dc = options.has_no_dc(rho)
+        space = space_for(
+            X, search, sample_weight, rho, where, batches=True, has_no_dc=has_no_dc, traceable=True
+        )
         chosen = choose_density(space, options)
         return DecisionGraph(chosen, space.nearest_denser(local_density(space, chosen)))
 
@@ -146,13 +151,21 @@ class DecisionGraph(PeakGraph):
         assign : {"parent", "nearest"}, default="parent"
             A point takes the label of its parent, as in the paper, or of the nearest centre.
         """
-        cut = for_points(
-            self._space, CutOptions(n_clusters, min_rho, min_delta, min_cluster_size, centers, assign)
+        space, cut = (
+            self._space,
+            CutOptions(n_clusters, min_rho, min_delta, min_cluster_size, centers, assign),
         )
+        is_fixed = space.clouds.unchecked and n_clusters is not None and min_cluster_size == 1
+        if not is_fixed and is_traced(self._peaks.rho):
+            raise untraceable("A cut without n_clusters" if n_clusters is None else "min_cluster_size")
+        cut = for_points(space, cut)
         chosen = choose_centers(self._peaks, self._density, cut)
-        clusters = partition(self._space, label_points(self._peaks, chosen, cut), chosen, min_cluster_size)
-        return PeakClusters(self, clusters, self._density, cut)
+        label = label_points(self._peaks, chosen, cut)
+        if is_fixed:
+            return FixedClusters(self, partition(space, label, chosen, min_size=0), self._density, cut)
+        return PeakClusters(self, partition(space, label, chosen, min_cluster_size), self._density, cut)
 
     def __repr__(self) -> str:
         points, kinds = self._space.clouds.n_points, " or ".join(np.unique(self._density.kind))
-        return f"<DecisionGraph: {points:,} distinct points, {kinds} density, {self.engine} engine>"
+        bound = "up to " * self._space.clouds.unchecked
+        return f"<DecisionGraph: {bound}{points:,} distinct points, {kinds} density, {self.engine} engine>"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class Clouds:
     """Each point's cloud, if there are several."""
     empty: HostArray | bool = False
     """Whether no row of each takes part. Such a cloud holds one point of no rows, which is in no cluster."""
+    unchecked: ClassVar[bool] = False
+    """Whether no value has been read. Then `sizes` and `empty` wait for the device, and cannot be traced."""
 
     @cached_property
     def sizes(self) -> HostArray:
@@ -83,6 +85,9 @@ class Clouds:
             if self.of is None
             else -self.largest(-values)
         )
+
+    def above_smallest(self, values: Array) -> Array:
+        return values - self.spread(self.smallest(values), values)
 
     def order(self, *keys: Array) -> Array:
         """Sort by cloud, then by the keys."""

@@ -25,6 +25,7 @@ from ..options import Period
 
 MAX_ROWS = 2**31 - 2**11
 """Keys are 32-bit integers, padding included."""
+HIGHEST_LATITUDE = math.pi / 2 + 1e-6
 
 
 def is_dask(x: Any) -> bool:
@@ -100,6 +101,11 @@ def check_columns(X: Array, columns: int, caller: str) -> None:
         )
 
 
+def check_columns_for(X: Array, metric: str) -> None:
+    if metric == "haversine" and X.shape[-1] != 2:
+        raise ValueError(f"metric='haversine' takes latitude and longitude, but X has {X.shape[-1]} columns.")
+
+
 class RowNames(NamedTuple):
     """Names the entries of a flat array in errors, by the rows of the user's input."""
 
@@ -141,11 +147,8 @@ def check_coordinates(X: Array, metric: str, row_name: RowNames = IN_ORDER) -> f
             "metric='cosine'; remove such rows."
         )
     if metric == "haversine":
-        if X.shape[1] != 2:
-            raise ValueError(
-                f"metric='haversine' takes latitude and longitude, but X has {X.shape[1]} columns."
-            )
-        if bool(xp.any(beyond := abs(X[:, 0]) > math.pi / 2 + 1e-6)):
+        check_columns_for(X, metric)
+        if bool(xp.any(beyond := abs(X[:, 0]) > HIGHEST_LATITUDE)):
             raise ValueError(
                 f"metric='haversine' takes latitude, then longitude, in radians, but "
                 f"{row_name(_first(beyond))} of X has latitude {float(X[_first(beyond), 0]):g}; "
@@ -188,19 +191,24 @@ def check_rows(rows: Rows, metric: str, row_name: RowNames) -> tuple[Rows, float
 
     Also returns the largest absolute value of `X`.
     """
-    X, weight, xp = rows.X, rows.weight, namespace(rows.X)
-    if weight is not None:
-        if finite_range("sample_weight", weight, row_name)[0] < 0:
-            at = _first(weight < 0)
-            raise ValueError(
-                f"sample_weight is negative ({float(weight[at]):g}) in {row_name(at)}; give 0 or more."
-            )
-        if metric == "cosine":  # Zeros that only pad a cloud need no direction of their own.
-            X = xp.where(((weight == 0) & xp.all(X == 0, axis=1))[:, None], asarray(1, X), X)
+    X, weight = with_directions(rows.X, rows.weight, metric), rows.weight
+    if weight is not None and finite_range("sample_weight", weight, row_name)[0] < 0:
+        at = _first(weight < 0)
+        raise ValueError(
+            f"sample_weight is negative ({float(weight[at]):g}) in {row_name(at)}; give 0 or more."
+        )
     magnitude = 0.0 if metric == "precomputed" else check_coordinates(X, metric, row_name)
     if rows.rho is not None:
         finite_range("rho", rows.rho, row_name)
     return rows._replace(X=X), magnitude
+
+
+def with_directions(X: Array, weight: Array | None, metric: str) -> Array:
+    """Zeros that only pad a cloud, with weight 0, need no direction of their own."""
+    if weight is None or metric != "cosine":
+        return X
+    xp = namespace(X)
+    return xp.where(((weight == 0) & xp.all(X == 0, axis=1))[:, None], asarray(1, X), X)
 
 
 def check_one_a_row(name: str, given: tuple[int, ...], shape: tuple[int, ...]) -> None:

@@ -2,7 +2,8 @@
 
 Questions and answers are made of three kinds of array:
 
-- A *column* has one entry a point, in an order that the space chooses.
+- A *column* has one entry a point, in an order that the space chooses. It may have spare entries, which `Clouds`
+  and all questions pass over.
 - A list of *points* holds the space's own numbers for them. In a question, it may also be a host array.
 - A *table* has one entry for each point of such a list, or for each cluster.
 
@@ -82,7 +83,6 @@ class Space(Protocol):
     taking_part: Array | None
     """Marks rows, unless all do."""
     metric: Metric
-    clouds: Clouds
     workers: Workers
     size: int
     row: Array
@@ -94,6 +94,9 @@ class Space(Protocol):
     copies: Array | None
     """The number of rows of each point, unless each has one row of weight 1."""
     given_rho: Array | None
+
+    @property
+    def clouds(self) -> Clouds: ...
 
     @property
     def points(self) -> Array:
@@ -222,8 +225,11 @@ class Peaks(Ranking, Protocol):
     def parent_row(self) -> Array:
         """Return the row of each point's parent, or −1."""
 
-    def top(self, score: Array, count: HostArray | None = None) -> Array:
-        """Return up to `count` points of each cloud, by falling score and then ρ. None has a score of −∞."""
+    def top(self, score: Array, count: HostArray | int | None = None) -> Array:
+        """Return up to `count` points of each cloud, by falling score and then ρ. None has a score of −∞.
+
+        If `clouds.unchecked`, an int is met exactly: a cloud that has too few lists a place that holds no point.
+        """
 
     def inherit(self, marks: Array) -> Array:
         """Give each point the first mark other than −1 on its way to the root, its own included."""
@@ -244,8 +250,9 @@ class LocalLists(NeighbourLists, Protocol):
 class LocalSpace(Space, Protocol):
     """A space on one device. Its points are numbered from 0, so methods may index its columns freely."""
 
-    by_row: Array
-    """The points in the order of their rows."""
+    @property
+    def by_row(self) -> Array:
+        """The points in the order of their rows."""
 
     def neighbours(self, k: int) -> LocalLists: ...
 

@@ -36,19 +36,19 @@ def default_fraction(n: HostArray) -> HostArray:
 
 
 def choose_density(space: Space, options: DensityOptions) -> Density:
-    kind, n = options.density if space.given_rho is None else "given", space.clouds.sizes
-    asked = options.neighbor_fraction
-    fraction, dc = default_fraction(n) if asked is None else np.full(n.shape, asked), np.full(n.shape, np.nan)
+    kind, clouds = options.density if space.given_rho is None else "given", space.clouds
+    asked, dc = options.neighbor_fraction, np.full(clouds.count, np.nan)
     if options.dc is not None:
-        dc = np.full(n.shape, float(options.dc))
+        dc = np.full(clouds.count, float(options.dc))
     elif asked is not None or kind in ("gaussian", "cutoff"):
+        fraction = default_fraction(clouds.sizes) if asked is None else np.full(clouds.count, asked)
         dc = space.pair_quantile(fraction) * (CUTOFF_MARGIN if kind == "cutoff" else 1)
-    elif kind == "auto" and (is_small := n <= GAUSSIAN_UP_TO).any():
-        dc = space.pair_quantile(fraction)
-        lonely = space.clouds.total(cast(space.count_within(dc) == 0, space.row.dtype))
-        dc = np.where(is_small & (4 * lonely <= n), dc, np.nan)
-    kinds = np.where(np.isnan(dc), "knn", "gaussian") if kind == "auto" else np.full(n.shape, kind)
-    return Density(kinds, dc, space.clouds.list_length(options.n_neighbors))
+    elif kind == "auto" and (is_small := clouds.sizes <= GAUSSIAN_UP_TO).any():
+        dc = space.pair_quantile(default_fraction(clouds.sizes))
+        lonely = clouds.total(cast(space.count_within(dc) == 0, space.row.dtype))
+        dc = np.where(is_small & (4 * lonely <= clouds.sizes), dc, np.nan)
+    kinds = np.where(np.isnan(dc), "knn", "gaussian") if kind == "auto" else np.full(clouds.count, kind)
+    return Density(kinds, dc, clouds.list_length(options.n_neighbors))
 
 
 def local_density(space: Space, density: Density) -> Array:

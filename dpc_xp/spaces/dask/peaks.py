@@ -36,7 +36,7 @@ class DaskPeaks(DaskRanking):
     def parent_row(self) -> Array:
         return column_of(self._links, "parent_row", self.rho, np.int64)
 
-    def top(self, score: Array, count: HostArray | None = None) -> Array:
+    def top(self, score: Array, count: HostArray | int | None = None) -> Array:
         """Each part puts its best forward, and the same rule chooses among those."""
         best = each(_best, beside(self._tables, tables_of(score=score)), count=count)
         return kept_table(item(combine(_best_among, best, count=count), "id"), score)

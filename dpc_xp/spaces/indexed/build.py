@@ -1,6 +1,7 @@
 """From a user's arrays to the space: identical rows merge, weightless ones drop out, and the rest are indexed."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from ...arrays import (
     run_starts,
     scatter,
     take,
+    to_host,
     widest,
 )
 from ...arrays.devices import Origin, free_memory, memory_of, move
@@ -33,6 +35,7 @@ from ...options import SearchOptions
 from .. import dynamic_range, inputs
 from ..clouds import Clouds
 from ..distance_matrix import as_distances, count_rows, read_among, read_matrix
+from ..protocol import LocalSpace
 from .coincident import first_at_no_distance, first_on_one_place
 from .duplicates import first_copies
 from .search import Search
@@ -52,8 +55,12 @@ def indexed_space(
     batches: bool = False,
     may_be_empty: bool = False,
     min_max: bool = False,
-) -> IndexedSpace:
-    """Check the input, choose the engine, and merge and index the rows."""
+    arrange: Callable[..., LocalSpace] | None = None,
+) -> LocalSpace:
+    """Check the input, choose the engine, and merge and index the rows.
+
+    A space that needs no engine and no index brings its own way to `arrange` them, in place of `distinct_points`.
+    """
     precomputed = options.metric == "precomputed"
     X = as_distances(X) if precomputed else inputs.as_floats("X", X)
     if not precomputed:
@@ -65,7 +72,11 @@ def indexed_space(
         shape, sample_weight = (*shape[:-1], 1), None
         X, taking_part = full((*shape, X.shape[-1]), 0, X), full(n_clouds, False, X, namespace(X).bool)
     used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
-    engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
+    if arrange is None:
+        engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
+        arrange = partial(distinct_points, engine=engine)
+    elif options.engine == "auto" and memory_of(X) == "cpu":
+        X = to_host(X)
     workers, matrix = workers_for(X, options), X
 
     X = arange(shape[0], X)[:, None] if precomputed else namespace(X).reshape(X, (-1, X.shape[-1]))
@@ -94,7 +105,7 @@ def indexed_space(
             X=arange(rows.X.shape[0], X)[:, None]
         )  # A point's coordinate is its place in that matrix.
         X = scatter("set", arange(shape[0], X), rows.row, rows.X[:, 0])[:, None]
-    space = distinct_points(rows, origin, clouds, metric, engine, workers)
+    space = arrange(rows, origin, clouds, metric, workers=workers)
     return space if taking_part is None else among_all_rows(space, X, taking_part, rows.row)
 
 
@@ -113,7 +124,28 @@ def distinct_points(
     rows: inputs.Rows, origin: Origin, clouds: Clouds, metric: Metric, engine: Engine, workers: Workers
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
-    X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
+    X, cloud = rows.X, clouds.of
+    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=clouds.count > 1)
+    if (stand_in := find_stand_ins(rows, cloud, metric, workers)) is None:
+        search = search_over(metric.embed(X, cloud))
+        row = search.index.order
+        point_of_row = by_row = invert(row)
+    else:
+        chosen = indices_of(stand_in == arange(X.shape[0], X))
+        search = search_over(metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]))
+        row, by_row = chosen[search.index.order], invert(search.index.order)
+        # The extra last entry serves the rows whose stand-in is −1.
+        point_of_row = scatter("set", full(X.shape[0] + 1, -1, row), chosen, by_row)[stand_in]
+    weight, copies = weigh(rows, None if stand_in is None else point_of_row, row.shape[0])
+    given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
+    return IndexedSpace(
+        X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
+    )
+
+
+def find_stand_ins(rows: inputs.Rows, cloud: Array | None, metric: Metric, workers: Workers) -> Array | None:
+    """Return the row that stands for each, or −1 for weight 0; or None if each is a point of weight 1."""
+    X = rows.X
     if isinstance(metric, Precomputed):
         first: Array | None = first_at_no_distance(metric, rows.counted, workers)
     elif metric.wraps:
@@ -121,31 +153,21 @@ def distinct_points(
     else:
         # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
         first = first_copies(metric.embed(X).T if metric.on_sphere else X, cloud, workers)
-    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=clouds.count > 1)
-    one = asarray(1, X, widest("float", X))
-
     if first is None and rows.weight is None:
-        search = search_over(metric.embed(X, cloud))
-        row, weight, copies = search.index.order, xp.broadcast_to(one, (n,)), None
-        point_of_row = by_row = invert(row)
-    else:
-        stand_in = _stand_ins(arange(n, X) if first is None else first, rows)
-        chosen = indices_of(stand_in == arange(n, X))
-        search = search_over(metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]))
-        row, by_row = chosen[search.index.order], invert(search.index.order)
-        # The extra last entry serves the rows whose stand-in is −1.
-        point_of_row = scatter("set", full(n + 1, -1, row), chosen, by_row)[stand_in]
-        counted = indices_of(point_of_row >= 0)
-        copies = count_by(point_of_row[counted], row.shape[0])
-        if rows.weight is None:
-            weight = cast(copies, one.dtype)
-        else:
-            weight = exact_totals(rows.weight[counted], point_of_row[counted], row.shape[0])
+        return None
+    return _stand_ins(arange(X.shape[0], X) if first is None else first, rows)
 
-    given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
-    return IndexedSpace(
-        X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
-    )
+
+def weigh(rows: inputs.Rows, point_of_row: Array | None, size: int) -> tuple[Array, Array | None]:
+    """Return the points' `weight` and `copies`. Without a map, each row is a point of weight 1."""
+    real = widest("float", rows.X)
+    if point_of_row is None:
+        return namespace(rows.X).broadcast_to(asarray(1, rows.X, real), (size,)), None
+    counted = indices_of(point_of_row >= 0)
+    copies = count_by(point_of_row[counted], size)
+    if rows.weight is None:
+        return cast(copies, real), copies
+    return exact_totals(rows.weight[counted], point_of_row[counted], size), copies
 
 
 def _stand_ins(first: Array, rows: inputs.Rows) -> Array:

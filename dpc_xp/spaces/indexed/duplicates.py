@@ -23,10 +23,15 @@ from ...arrays import (
 )
 from ...arrays.workers import Workers
 
+FEW_COLUMNS = 4
+
 
 def first_copies(X: Array, cloud: Array | None, workers: Workers) -> Array | None:
     """Return, for each row, the first row of its cloud that equals it; or None if all rows differ."""
     xp, (n, d) = namespace(X), X.shape
+    # Most wide rows differ in a few of their columns already.
+    if d > 8 * FEW_COLUMNS and first_copies(X[:, :FEW_COLUMNS], cloud, workers) is None:
+        return None
     prints = _fingerprints(X, cloud, workers)
     ordered = xp.sort(prints, stable=False)
     if not bool(xp.any(ordered[1:] == ordered[:-1])):

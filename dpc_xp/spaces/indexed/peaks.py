@@ -44,7 +44,7 @@ class IndexedPeaks(IndexedRanking):
         row = self.space.reader(self.parent)(self.space.row)
         return scatter("set", row, self.roots, full(self.roots.shape, -1, row))
 
-    def top(self, score: Array, count: HostArray | None = None) -> Array:
+    def top(self, score: Array, count: HostArray | int | None = None) -> Array:
         return highest(self.space.clouds, score, self.rank, count)
 
     def inherit(self, marks: Array) -> Array:
@@ -88,7 +88,7 @@ def find_parents(
     if known is None:
         length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit, bound="nearby"))
     else:
-        length, above = known.map(_parents_in_lists, rank)
+        length, above = known.map(parents_in_lists, rank)
     rest = indices_of((above == NO_KEY) & (limit > 0))
     if rest.shape[0]:
         far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
@@ -99,7 +99,7 @@ def find_parents(
     return scatter("set", length, roots, full(roots.shape, math.inf, length)), parent
 
 
-def _parents_in_lists(lists: SomeLists, rank: Array) -> list[Array]:
+def parents_in_lists(lists: SomeLists, rank: Array) -> list[Array]:
     """Return the length to each parent and its rank, or `NO_KEY` where the list does not settle them."""
     xp, lengths, ranks = namespace(rank), lists.lengths, take(rank, lists.points)
     denser, none = ranks < rank[lists.own], asarray(NO_KEY, rank)
@@ -120,7 +120,7 @@ def farthest(search: Search, clouds: Clouds, origins: Array) -> Array:
     return asarray(clouds.largest(lengths), lengths)
 
 
-def highest(clouds: Clouds, score: Array, rank: Array, count: HostArray | None) -> Array:
+def highest(clouds: Clouds, score: Array, rank: Array, count: HostArray | int | None) -> Array:
     """As `Peaks.top`."""
     count = clouds.sizes if count is None else np.broadcast_to(count, (clouds.count,))
     eligible = score > -math.inf

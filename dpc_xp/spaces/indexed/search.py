@@ -72,8 +72,7 @@ class Search:
 
     def bound_below(self, distance: HostArray, clouds: Clouds) -> PerQuery:
         """Return the bound for pairs nearer than each cloud's distance. NaN admits none."""
-        measure = self.metric.measure_up_to(self.metric.length_below(np.nan_to_num(distance, posinf=np.inf)))
-        return clouds.spread(np.where(np.isnan(distance), -1, measure), self.index.coordinates)
+        return clouds.spread(self.metric.measure_below(distance), self.index.coordinates)
 
     def bound_up_to(self, distance: float) -> float:
         """Return the bound for pairs at most a distance apart."""

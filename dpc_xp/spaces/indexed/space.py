@@ -3,10 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, Literal
-
-import numpy as np
 
 from ...arrays import (
     Array,
@@ -14,8 +10,6 @@ from ...arrays import (
     arange,
     asarray,
     cast,
-    count_by,
-    flat,
     full,
     indices_of,
     invert,
@@ -24,13 +18,13 @@ from ...arrays import (
     take,
 )
 from ...arrays.devices import Origin
-from ...arrays.fixed_point import by_group, exact_totals, unit_for
+from ...arrays.fixed_point import exact_totals, unit_for
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
-from .. import inputs
 from ..clouds import Clouds
+from ..held import HeldSpace, count_rows
 from ..lists import HeldLists
-from ..protocol import Neighbourhoods, NeighbourLists, Reader
+from ..protocol import Neighbourhoods, NeighbourLists
 from . import quantile
 from .groups import find_roots
 from .peaks import IndexedPeaks, find_peaks
@@ -44,7 +38,7 @@ WEIGHT_ROUNDING = 2.0**-30
 
 
 @dataclass(eq=False)
-class IndexedSpace:
+class IndexedSpace(HeldSpace):
     """A `LocalSpace` whose points are numbered in the order of their index."""
 
     X: Array
@@ -65,15 +59,8 @@ class IndexedSpace:
         self.size: int = self.row.shape[0]
         self.metric, self.workers = self.search.metric, self.search.workers
 
-    @property
-    def points(self) -> Array:
-        return arange(self.size, self.row)
-
     def engine_name(self) -> str:
         return self.search.engine.name
-
-    def keep_rows(self) -> None:
-        self.X = namespace(self.X).asarray(self.X, copy=True)
 
     def pair_quantile(self, fraction: HostArray) -> HostArray:
         search, clouds, sizes = self.search, self.clouds, self.clouds.sizes
@@ -98,14 +85,8 @@ class IndexedSpace:
         bound = self.search.bound_below(distance, clouds)
         if gaussian_width is None:
             return self.search.sum_within(bound, weight * unit) / unit
-        with np.errstate(over="ignore", divide="ignore"):
-            sharpness = np.fmin(
-                (gaussian_width * self.metric.scale) ** -2, np.finfo(self.metric.host_dtype).max
-            )
-        return (
-            self.search.sum_within(bound, cast(weight * unit, like.dtype), clouds.spread(sharpness, like))
-            / unit
-        )
+        sharpness = clouds.spread(self.metric.sharpness(gaussian_width), like)
+        return self.search.sum_within(bound, cast(weight * unit, like.dtype), sharpness) / unit
 
     def over_neighbours(
         self, k: int, step: Callable[[Neighbourhoods], Array], *columns: Array, for_density: bool = False
@@ -180,57 +161,12 @@ class IndexedSpace:
         keys = namespace(marked).where(marked, self.row, asarray(NO_KEY, self.row))
         return self.point_of_row[self.search.nearest_to(self.search.coordinates(points), keys)[1]]
 
-    def sample(self, share: HostArray) -> Array:
-        xp, row = namespace(self.row), self.clouds.within(self.row, self.X.shape[0])
-        if self.taking_part is not None:  # The same points are drawn as if the other rows were not there.
-            by_cloud = xp.reshape(cast(self.taking_part, xp.int32), (self.clouds.count, -1))
-            row = flat(xp.cumulative_sum(by_cloud, axis=1))[self.row] - 1
-        sample = indices_of(quantile.in_sample(row, self.clouds.spread(share, self.weight)))
-        return sample[self.clouds.subset(sample).order(self.row[sample])]
-
-    def per_point(self, values: Any, name: str = "values") -> Array:
-        return self.at_rows(inputs.per_row(name, values, self.X, self.origin.shape))
-
-    def at_rows(self, values: Array) -> Array:
-        if np.all(self.clouds.empty):
-            return full(self.size, 0, values)
-        column, copies = values[self.row], self.copies
-        if copies is None or not np.any(self.clouds.empty):
-            return column
-        return namespace(column).where(copies > 0, column, asarray(0, column))
-
     def coordinate(self, axis: int) -> Array:
         return self.search.index.coordinates[axis, : self.size]
-
-    def listed(self, marked: Array) -> Array:
-        return indices_of(marked)
-
-    def reader(self, points: Array) -> Reader:
-        return partial(self.workers.gather, indices=asarray(points, self.row))
 
     def locate(self, points: Array) -> Array:
         self.metric.check_unchanged()
         return self.search.coordinates(asarray(points, self.row))
-
-    def numbered(self, points: Array) -> Array:
-        return scatter(
-            "set", full(self.size, -1, self.row), asarray(points, self.row), arange(points.shape[0], self.row)
-        )
-
-    def rows_by_label(self, label: Array, count: int) -> Array:
-        return count_rows(label, count, self.copies)
-
-    def by_label(self, how: Literal["add", "max"], values: Array, label: Array, count: int) -> Array:
-        return by_group(how, values, label, count)
-
-    def look_up(self, table: Array, label: Array) -> Array:
-        return self.workers.gather(table, label)
-
-    def as_table(self, values: Array) -> Array:
-        return values
-
-    def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
-        return step(*tables)
 
     def local(self) -> "IndexedSpace":
         return self
@@ -272,12 +208,6 @@ class IndexedSpace:
             return condense(part, lengths, xp.where(rows == NO_KEY, itself, found))
 
         return self.search.nearest(k, self.row, keyed=identify, finish=finish)
-
-
-def count_rows(label: Array, count: int, copies: Array | None = None) -> Array:
-    if copies is None:
-        return count_by(label + 1, count + 1)[1:]
-    return scatter("add", full(count + 1, 0, label), label + 1, copies)[1:]
 
 
 def nearest_among(search: Search, coordinates: Array) -> Array:

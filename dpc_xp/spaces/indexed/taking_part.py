@@ -6,7 +6,7 @@ from typing import Any
 from ...arrays import Array, arange, asarray, cast, flat, full, namespace, scatter, to_host
 from ...arrays.devices import move
 from .. import inputs
-from .space import IndexedSpace
+from ..protocol import LocalSpace
 
 
 def mask_of(where: Any, X: Array, shape: tuple[int, ...]) -> Array | None:
@@ -25,8 +25,8 @@ def placeholders(taking_part: Array, n_clouds: int) -> Array:
     return flat(~xp.any(by_cloud, axis=1)[:, None] & (arange(by_cloud.shape[1], by_cloud) == 0))
 
 
-def among_all_rows(space: IndexedSpace, X: Array, taking_part: Array, rows: Array) -> IndexedSpace:
-    """`space` holds the given `rows` of `X`: those that take part, and placeholders."""
+def among_all_rows(space: Any, X: Array, taking_part: Array, rows: Array) -> LocalSpace:
+    """`space`, a dataclass, holds the given `rows` of `X`: those that take part, and placeholders."""
     xp, row = namespace(rows), rows[space.row]
     point_of_row = scatter("set", full(X.shape[0], -1, space.point_of_row), rows, space.point_of_row)
     empty = ~to_host(xp.any(xp.reshape(taking_part, (space.clouds.count, -1)), axis=1))

@@ -1,0 +1,57 @@
+"""Arrays under `jax.jit` or `jax.vmap`, which have a shape but no values yet. Whoever has one has imported JAX."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .basics import Array
+
+
+def is_traced(x: Any) -> bool:
+    return "jax" in sys.modules and isinstance(x, sys.modules["jax"].core.Tracer)
+
+
+def untraceable(what: str) -> TypeError:
+    return TypeError(
+        f"{what} cannot be traced by jax.jit or jax.vmap, as it has to read values. What can is "
+        "decision_graph(X, density='knn').cut(n_clusters); call this outside the traced function."
+    )
+
+
+@contextmanager
+def explaining_tracers() -> Iterator[None]:
+    """Whichever step has read a traced value, say what to do instead."""
+    try:
+        yield
+    except TypeError as error:
+        if "jax" in sys.modules and isinstance(error, sys.modules["jax"].errors.JAXTypeError):
+            raise untraceable("This result") from error
+        raise
+
+
+def as_jax_array(x: Any) -> Array:
+    """Make a JAX array of a constant that is to be combined with traced arrays."""
+    return sys.modules["jax"].numpy.asarray(x)
+
+
+def without_gradient(x: Array) -> Array:
+    return sys.modules["jax"].lax.stop_gradient(x) if is_traced(x) else x
+
+
+def computed_once(x: Array) -> Array:
+    """Keep the compiler from working `x` out afresh for each use, where it may round differently."""
+    return sys.modules["jax"].lax.optimization_barrier(x) if is_traced(x) else x
+
+
+def window(x: Array, start: int | Array, length: int, axis: int) -> Array:
+    """Slice the first or the second axis, from a start that may be traced."""
+    if is_traced(start):
+        return sys.modules["jax"].lax.dynamic_slice_in_dim(x, start, length, axis)
+    return x[:, start : start + length, ...] if axis else x[start : start + length, ...]
+
+
+def traced_loop(step: Callable[[Array], Sequence[Array]], count: int) -> Sequence[Array]:
+    """Stack a step's results for the numbers below `count`. It is compiled once, however large that is."""
+    jax = sys.modules["jax"]
+    return jax.lax.map(step, jax.numpy.arange(count))
