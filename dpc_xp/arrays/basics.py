@@ -1,6 +1,7 @@
 """Short forms of Array API calls that keep new arrays on the device of an existing one."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -23,6 +24,11 @@ def namespace(x: Array) -> Any:
     return strict.for_device(xp, x.device) if compat.is_array_api_strict_namespace(xp) else xp
 
 
+def is_traced(x: Any) -> bool:
+    """Whether `x` is under `jax.jit` or `jax.vmap`, and so has a shape but no values yet."""
+    return "jax" in sys.modules and isinstance(x, sys.modules["jax"].core.Tracer)
+
+
 def widest(kind: str, like: Array) -> DType:
     """Return the 64-bit "float" or "int" type if the device of `like` has it, else the 32-bit one."""
     xp = namespace(like)
@@ -35,6 +41,8 @@ def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
     dtype = like.dtype if dtype is None else dtype
     if compat.is_dask_array(like):  # Whatever the chunks are, they can be combined with NumPy's scalars.
         return np.asarray(values, dtype)[()]
+    if is_traced(values):  # It has no device yet.
+        return cast(values, dtype)
     if isinstance(values, int | float) and not isinstance(like, np.ndarray):
         return full((), values, like, dtype)  # A fill needs no copy from the host.
     return namespace(like).asarray(values, dtype=dtype, device=compat.device(like))

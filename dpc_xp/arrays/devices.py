@@ -10,8 +10,8 @@ from typing import Any, Literal
 import array_api_compat as compat
 import numpy as np
 
-from .basics import Array, asarray, cast, contiguous, full, namespace, to_host, widest
-from .tracing import explaining_tracers, is_traced, without_gradient
+from .basics import Array, asarray, cast, contiguous, full, is_traced, namespace, to_host, widest
+from .tracing import explaining_tracers, without_gradient
 
 _DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
 _LESS_MEMORY = "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."

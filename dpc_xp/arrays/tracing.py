@@ -1,15 +1,11 @@
-"""Arrays under `jax.jit` or `jax.vmap`, which have a shape but no values yet. Whoever has one has imported JAX."""
+"""What traced arrays need beyond the Array API. Whoever has one has imported JAX."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .basics import Array
-
-
-def is_traced(x: Any) -> bool:
-    return "jax" in sys.modules and isinstance(x, sys.modules["jax"].core.Tracer)
+from .basics import Array, is_traced
 
 
 def untraceable(what: str) -> TypeError:

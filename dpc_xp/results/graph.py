@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import is_traced
 from ..arrays.devices import on_device_of
-from ..arrays.tracing import is_traced, untraceable
+from ..arrays.tracing import untraceable
 from ..methods.classic.centers import choose_centers, for_points, label_points
 from ..methods.classic.density import Density, choose_density, local_density
 from ..methods.labels import partition

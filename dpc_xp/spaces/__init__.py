@@ -8,9 +8,9 @@ from typing import Any
 
 from array_api_compat import is_jax_array
 
-from ..arrays import Array, namespace
+from ..arrays import Array, is_traced, namespace
 from ..arrays.devices import memory_of
-from ..arrays.tracing import as_jax_array, is_traced, untraceable
+from ..arrays.tracing import as_jax_array, untraceable
 from ..options import SearchOptions
 from . import inputs
 from .dense.build import dense_points

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from ...arrays import Array, namespace
-from ...arrays.tracing import is_traced, traced_loop, window
+from ...arrays import Array, is_traced, namespace
+from ...arrays.tracing import traced_loop, window
 from ...arrays.workers import Workers
 
 
