@@ -108,7 +108,7 @@ class ClassicModel(Model):
             raise ValueError("noise='outliers' is defined by two thresholds; give min_rho and min_delta.")
         with on_device_of(X):
             space = space_for(
-                X, self._search_options(), sample_weight, rho, where, has_no_dc=options.has_no_dc(rho)
+                X, self._search_options(), sample_weight, rho, where, with_dc=options.may_have_dc(rho)
             )
             cut = for_points(space, cut)
             density, peaks, partition = density_peaks(space, options, cut)

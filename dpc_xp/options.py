@@ -97,9 +97,9 @@ class DensityOptions:
         if self.density != "auto":
             check_exclusive(**{f"density={self.density!r}": "", "rho": rho})
 
-    def has_no_dc(self, rho: Any) -> bool:
-        """Whether that is certain before any point is seen."""
-        return self.density == "knn" or (rho is not None and self.dc is self.neighbor_fraction is None)
+    def may_have_dc(self, rho: Any) -> bool:
+        is_asked_for = self.dc is not None or self.neighbor_fraction is not None
+        return is_asked_for or (self.density != "knn" and rho is None)
 
 
 @dataclass(frozen=True)

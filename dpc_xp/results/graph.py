@@ -94,10 +94,8 @@ def decision_graph(
     options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
     options.check_given(rho)
     with on_device_of(X):
-        has_no_dc = options.has_no_dc(rho)
-        space = space_for(
-            X, search, sample_weight, rho, where, batches=True, has_no_dc=has_no_dc, traceable=True
-        )
+        with_dc = options.may_have_dc(rho)
+        space = space_for(X, search, sample_weight, rho, where, batches=True, with_dc=with_dc, traceable=True)
         chosen = choose_density(space, options)
         return DecisionGraph(chosen, space.nearest_denser(local_density(space, chosen)))
 

@@ -1,6 +1,7 @@
 """The one place that chooses a space for an input. `protocol` says what a space is.
 
-The dense space takes what is traced, and clouds for which all pairs cost less than an index: see `suits_dense`.
+Dask arrays take the Dask space. The dense space takes what is traced, what `need_not_wait` and what `suits_dense`.
+All else is indexed. The limits on a CPU are where the two took about as long, in `benchmarks/speed.py spaces`.
 """
 
 import math
@@ -11,6 +12,7 @@ from array_api_compat import is_jax_array
 from ..arrays import Array, is_traced, namespace
 from ..arrays.devices import memory_of
 from ..arrays.tracing import as_jax_array, untraceable
+from ..engines import SMALL_WORK
 from ..options import SearchOptions
 from . import inputs
 from .dense.build import dense_points
@@ -20,11 +22,12 @@ from .indexed.build import indexed_space
 from .inputs import is_dask
 from .protocol import LocalSpace, Space
 
-MOST_SCREENED_ROWS = 4096
-MOST_JAX_ROWS = 10_000
-"""Up to here, dc is exact in any space."""
-FEW_ROWS, FEW_DIFFERENCES = 400, 2**30
-"""The second counts one for each pair of rows and each column."""
+FEW_PAIRS, FEW_PAIRS_WITH_DC = 2**18, 2**20
+SCREENED_ROWS, SCREENED_ROWS_A_COLUMN = 4096, 16
+JAX_ROWS = 10_000
+"""Beyond this, dc is defined by a sample."""
+ACCELERATOR_WORK = 2**30
+"""In pairs times columns."""
 
 
 def space_for(
@@ -36,27 +39,23 @@ def space_for(
     *,
     batches: bool = False,
     may_be_empty: bool = False,
-    has_no_dc: bool = False,
+    with_dc: bool = False,
     traceable: bool = False,
 ) -> Space:
-    """A method that `has_no_dc` asks for nearest points only. A `traceable` caller then reads no value."""
+    """`with_dc` says that the density may have one. Otherwise, a `traceable` caller reads no value."""
     if is_dask(X):
         from .dask.space import DaskSpace
 
         return DaskSpace(X, options, sample_weight, rho, where, may_be_empty)
-    if any(map(is_traced, (X, sample_weight, rho, where))):
-        _check_traceable(options, has_no_dc, traceable)
-        X = inputs.as_floats("X", as_jax_array(X))
-        return unchecked_space(X, options, sample_weight, rho, where)
-    arrange = None
-    if options.metric != "precomputed":
+    if traceable and any(map(is_traced, (X, sample_weight, rho, where))):
+        _check_traceable(options, with_dc)
+        return unchecked_space(inputs.as_floats("X", as_jax_array(X)), options, sample_weight, rho, where)
+    if traceable and not with_dc and options.metric != "precomputed":
         X = inputs.as_floats("X", X)
-        inputs.check_shape(X, batches, may_be_empty)
-        if traceable and has_no_dc and need_not_wait(X, options):
+        if need_not_wait(X, options):
             return unchecked_space(X, options, sample_weight, rho, where)
-        arrange = dense_points if suits_dense(X, options, where, has_no_dc) else None
-    return indexed_space(
-        X, options, sample_weight, rho, where, batches=batches, may_be_empty=may_be_empty, arrange=arrange
+    return _checked_space(
+        X, options, sample_weight, rho, where, with_dc, batches=batches, may_be_empty=may_be_empty
     )
 
 
@@ -64,36 +63,44 @@ def local_space_for(
     X: Any, options: SearchOptions, sample_weight: Any = None, where: Any = None, *, min_max: bool = False
 ) -> LocalSpace:
     """With `min_max`, distances are measured after each column has been scaled to [0, 1]."""
-    arrange = None
-    if any(map(is_traced, (X, sample_weight, where))):
-        raise untraceable("An estimator, like dc_sweep,")
-    if options.metric != "precomputed":
-        X = inputs.as_floats("X", X)
-        inputs.check_shape(X, batches=False)
-        arrange = dense_points if suits_dense(X, options, where, True) else None
-    return indexed_space(X, options, sample_weight, where=where, min_max=min_max, arrange=arrange)
-
-
-def suits_dense(X: Array, options: SearchOptions, where: Any, has_no_dc: bool) -> bool:
-    """Naming an engine asks for the index, except where the library would compile for each of its shapes."""
-    rows, columns = _most_taking_part(X, where), X.shape[-1]
-    if options.engine == "portable" or memory_of(X) != "cpu":
-        keeps_own_arrays = options.engine == "portable" or (
-            options.engine == "auto" and memory_of(X) == "other"
-        )
-        return is_jax_array(X) and keeps_own_arrays and rows <= MOST_JAX_ROWS
-    if options.engine == "compiled":
-        return False
-    if columns <= WIDE:
-        return math.prod(X.shape[:-2]) * rows <= FEW_ROWS
-    is_screened = has_no_dc and options.metric in ("euclidean", "cosine") and options.period is None
-    return rows <= (MOST_SCREENED_ROWS if is_screened else FEW_ROWS)
+    return _checked_space(X, options, sample_weight, None, where, with_dc=False, min_max=min_max)
 
 
 def need_not_wait(X: Array, options: SearchOptions) -> bool:
-    """Whether `X` is on an accelerator that takes all its pairs in about the time of an index's round trips."""
-    is_small = math.prod(X.shape) * X.shape[-2] <= FEW_DIFFERENCES
+    """Whether `X` is on an accelerator, and small enough to take all its pairs there."""
+    is_small = X.ndim > 1 and math.prod(X.shape) * X.shape[-2] <= ACCELERATOR_WORK
     return is_small and options.engine == "auto" and options.period is None and memory_of(X) != "cpu"
+
+
+def suits_dense(X: Array, rows: int, options: SearchOptions, with_dc: bool) -> bool:
+    """`rows` take part in the largest cloud. Naming an engine asks for the index, unless JAX would have to run it."""
+    memory, columns = memory_of(X), X.shape[-1]
+    if is_jax_array(X) and (options.engine == "portable" or (options.engine, memory) == ("auto", "other")):
+        return rows <= JAX_ROWS  # It compiles anew for each shape, and an index has many.
+    if options.engine != "auto" or memory != "cpu":
+        return False
+    has_products = columns > WIDE and options.metric in ("euclidean", "cosine") and options.period is None
+    if has_products and not with_dc and rows <= min(SCREENED_ROWS, SCREENED_ROWS_A_COLUMN * columns):
+        return True
+    pairs = math.prod(X.shape[:-2]) * rows**2
+    return pairs <= (FEW_PAIRS_WITH_DC if with_dc else FEW_PAIRS) and (
+        has_products or pairs * columns <= SMALL_WORK
+    )
+
+
+def _checked_space(
+    X: Any, options: SearchOptions, sample_weight: Any, rho: Any, where: Any, with_dc: bool, **kinds: bool
+) -> LocalSpace:
+    if any(map(is_traced, (X, sample_weight, rho, where))):
+        raise untraceable("An estimator, gap_clusters or dc_sweep")
+    is_dense = False
+    if options.metric != "precomputed":
+        X = inputs.as_floats("X", X)
+        inputs.check_shape(X, kinds.get("batches", False), kinds.get("may_be_empty", False))
+        is_dense = suits_dense(X, _most_taking_part(X, where), options, with_dc)
+    return indexed_space(
+        X, options, sample_weight, rho, where, arrange=dense_points if is_dense else None, **kinds
+    )
 
 
 def _most_taking_part(X: Array, where: Any) -> int:
@@ -105,10 +112,8 @@ def _most_taking_part(X: Array, where: Any) -> int:
     return int(namespace(mask).max(namespace(mask).count_nonzero(mask, axis=-1)))
 
 
-def _check_traceable(options: SearchOptions, has_no_dc: bool, traceable: bool) -> None:
-    if not traceable:
-        raise untraceable("An estimator, like gap_clusters,")
-    if not has_no_dc:
+def _check_traceable(options: SearchOptions, with_dc: bool) -> None:
+    if with_dc:
         raise untraceable("A density that has a dc, as the default may,")
     if options.metric == "precomputed":
         raise untraceable("metric='precomputed'")

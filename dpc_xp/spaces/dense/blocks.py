@@ -1,7 +1,6 @@
 """Cutting the queries of all clouds into blocks of one shape, and joining the blocks' results."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 from ...arrays import Array, is_traced, namespace
@@ -70,8 +69,7 @@ def in_blocks(
     if is_traced(like):
         stacked = traced_loop(run, blocks)
     else:
-        with workers.own_blas_threads() if workers.threads > 1 else nullcontext():
-            stacked = [xp.stack(x) for x in zip(*workers.map(run, range(blocks), "pairs"), strict=True)]
+        stacked = [xp.stack(x) for x in zip(*workers.map(run, range(blocks), "pairs"), strict=True)]
     # Only one of the two axes is cut within a block's row, so no axes need to change places.
     shape = clouds.number * clouds.length, queries.number * queries.length
     joined = (xp.reshape(x, (*shape, *x.shape[3:])) for x in stacked)

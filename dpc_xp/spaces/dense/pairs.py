@@ -42,6 +42,11 @@ class AllPairs:
         if self.matrix is None and size <= KEPT_SHARE * self.workers.memory:
             self.matrix = self.map(lambda _, measures: [measures])[0]
 
+    def expect_searches(self) -> None:
+        """Prepare for several searches for the nearest."""
+        if self.screen is None:
+            self.keep_matrix()
+
     def forget(self) -> None:
         """Free what only speeds the next step up."""
         self.matrix = None
@@ -51,7 +56,8 @@ class AllPairs:
     def screen(self) -> Screen | None:
         if not are_dot_products(self.metric, self.offered):
             return None
-        screen = Screen.between(self.asking, self.offered)
+        with self.workers.own_blas_threads():
+            screen = Screen.between(self.asking, self.offered)
         return screen if screen.error < LARGEST_ERROR else None
 
     def asked_by(self, asking: Array) -> "AllPairs":
@@ -138,7 +144,8 @@ class AllPairs:
             return choose(block, rules.length_of(measures, kind), places)
 
         most = SCREENED_AT_ONCE * self.workers.elements // count
-        return in_blocks(from_survivors, self.asking, most, self.workers)
+        with self.workers.own_blas_threads():
+            return in_blocks(from_survivors, self.asking, most, self.workers)
 
     def _measures(self, block: Block) -> Array:
         if self.matrix is not None:

@@ -129,7 +129,8 @@ def find_peaks(
     parent = xp.where(above < NO_KEY, order[minimum(above, space.size - 1)], asarray(-1, order))
     length = xp.where(parent < 0, asarray(0, length), length)
     length = scatter("set", length, roots, _farthest(pairs, clouds, space.locate(roots)))
-    pairs.forget()
+    if not clouds.unchecked:  # Else there is no quicker way to the nearest centre, or for rows of weight 0.
+        pairs.forget()
     return DensePeaks(space, pairs, clouds, order, rank, rho, roots, length, parent)
 
 

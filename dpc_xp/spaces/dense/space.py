@@ -93,8 +93,7 @@ class DenseSpace(HeldSpace):
 
     def neighbours(self, k: int) -> HeldLists:
         xp, clouds = namespace(self.row), self.clouds
-        if self.pairs.screen is None:
-            self.pairs.keep_matrix()
+        self.pairs.expect_searches()
         lengths, places = self.pairs.lists(
             k, None if clouds.present is None else clouds.by_cloud(clouds.present)
         )
@@ -107,6 +106,7 @@ class DenseSpace(HeldSpace):
         return find_peaks(self, self.pairs, self.clouds, rho, lists)
 
     def by_rows(self) -> DenseRanking:
+        self.pairs.forget()
         return DenseRanking(self, self.pairs, self.clouds, self.points, self.points)
 
     def is_crowded(self, distance: float, weight: float) -> Array:
@@ -119,6 +119,7 @@ class DenseSpace(HeldSpace):
     def connected(self, distance: float, among: Array | None = None) -> Array:
         xp, root = namespace(self.row), self.points
         among = self.clouds.masked(root >= 0 if among is None else among, False)
+        self.pairs.expect_searches()
         while True:  # Each round joins every group that touches a lower one to such a group.
             lower = self.nearest_lower(distance, xp.where(among, root, asarray(NO_KEY, root)))[0]
             if not (joining := indices_of(among & (lower >= 0))).shape[0]:
