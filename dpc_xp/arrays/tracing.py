@@ -1,11 +1,29 @@
-"""What traced arrays need beyond the Array API. Whoever has one has imported JAX."""
+"""What JAX's and PyTorch's compilers need beyond the Array API. Whoever uses one has imported it."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from .basics import Array, is_traced
+
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def outside_torch_compile(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Let `torch.compile`, which fails on the way in, end its graph before this function and resume after it."""
+
+    @wraps(function)
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        # Asking whether it is compiling would not do: it may pass over this call, and enter those within.
+        if "torch._dynamo" in sys.modules:
+            return sys.modules["torch"].compiler.disable(function)(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return wrapper
 
 
 def untraceable(what: str) -> TypeError:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from ..arrays import Array
 from ..arrays.devices import on_device_of
+from ..arrays.tracing import outside_torch_compile
 from ..methods.gaps import groups_by_gap
 from ..methods.summary import central_members
 from ..options import EngineName, GapOptions, MetricName, Period, SearchOptions
@@ -14,6 +15,7 @@ from .clusters import Clusters
 from .peaks import PointSet, on_own_device
 
 
+@outside_torch_compile
 def gap_clusters(
     X: Any,
     max_gap: float,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import is_traced
 from ..arrays.devices import on_device_of
-from ..arrays.tracing import untraceable
+from ..arrays.tracing import outside_torch_compile, untraceable
 from ..methods.classic.centers import choose_centers, for_points, label_points
 from ..methods.classic.density import Density, choose_density, local_density
 from ..methods.labels import partition
@@ -28,6 +28,7 @@ from .fixed import FixedClusters
 from .peaks import PeakGraph, on_own_device
 
 
+@outside_torch_compile
 def decision_graph(
     X: Any,
     *,

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from ..arrays import Array, asarray, indices_of, namespace, take
 from ..arrays.devices import move, on_device_of
+from ..arrays.tracing import outside_torch_compile
 from ..methods.gamma import gamma_of, height_of
 from ..spaces.protocol import Peaks, Ranking, RowMap
 
@@ -16,6 +17,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 def on_own_device(method: Method) -> Method:
     """Run a method of a result on the GPU that holds it, whichever is current."""
 
+    @outside_torch_compile
     @wraps(method)
     def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
         with on_device_of(self._space.row):

@@ -73,7 +73,7 @@ def need_not_wait(X: Array, options: SearchOptions) -> bool:
 
 
 def suits_dense(X: Array, rows: int, options: SearchOptions, with_dc: bool) -> bool:
-    """`rows` take part in the largest cloud. Naming an engine asks for the index, unless JAX would have to run it."""
+    """`rows` take part in the largest cloud. Naming an engine asks for the index, but not in JAX."""
     memory, columns = memory_of(X), X.shape[-1]
     if is_jax_array(X) and (options.engine == "portable" or (options.engine, memory) == ("auto", "other")):
         return rows <= JAX_ROWS  # It compiles anew for each shape, and an index has many.

@@ -54,7 +54,7 @@ class AllPairs:
 
     @cached_property
     def screen(self) -> Screen | None:
-        if not are_dot_products(self.metric, self.offered):
+        if not (isinstance(self.offered, np.ndarray) and are_dot_products(self.metric, self.offered)):
             return None
         with self.workers.own_blas_threads():
             screen = Screen.between(self.asking, self.offered)
