@@ -18,6 +18,7 @@ from .options import (
     EngineName,
     MetricName,
     Period,
+    SearchName,
     SearchOptions,
     check_choice,
     check_count,
@@ -41,6 +42,7 @@ class Model:
     working_memory: float | None = None
     n_threads: int | None = None
     progress: bool | None = None
+    search: SearchName = "auto"
     _positions = None
 
     @property
@@ -63,7 +65,13 @@ class Model:
 
     def _search_options(self) -> SearchOptions:
         return SearchOptions(
-            self.metric, self.period, self.engine, self.working_memory, self.n_threads, self.progress
+            self.metric,
+            self.period,
+            self.engine,
+            self.working_memory,
+            self.n_threads,
+            self.progress,
+            self.search,
         )
 
     def _keep(self, X: Any, clusters: Clusters) -> None:
@@ -72,7 +80,7 @@ class Model:
         self.clusters_, self._graph, self.engine_ = clusters, graph, graph.engine
         self.n_features_in_ = shape[0 if self.metric == "precomputed" else 1]
         self.labels_, self.n_clusters_ = clusters.labels, clusters.sizes.shape[0]
-        self._positions = None
+        self.recall_, self._positions = clusters._space.recall, None
         # The user may overwrite X after the fit. The centres of groups by a gap would cost a survey now.
         if isinstance(clusters, GapClusters):
             clusters._space.keep_rows()
@@ -82,6 +90,7 @@ class Model:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassicModel(Model):
+    search: SearchName = "exact"
     density: DensityName = "auto"
     dc: float | None = None
     neighbor_fraction: float | None = None
@@ -138,7 +147,8 @@ class AdaptiveModel(Model):
                 f"min_samples={self.min_samples} counts the points within max_gap; give that too."
             )
         with on_device_of(X):
-            space = space_for(X, self._search_options(), sample_weight, where=where, may_be_empty=by_gap)
+            options = replace(self._search_options(), search="exact") if by_gap else self._search_options()
+            space = space_for(X, options, sample_weight, where=where, may_be_empty=by_gap)
             if by_gap:
                 tree = MergeTree(Survey(space, k), min_rows, int(self.min_samples))
                 clusters = tree.cut(self.n_clusters, max_gap=self.max_gap)

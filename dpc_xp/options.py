@@ -13,6 +13,7 @@ from .geometry.metrics import KINDS
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
 MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"]
 EngineName = Literal["auto", "portable", "compiled"]
+SearchName = Literal["auto", "exact", "approximate"]
 Assignment = Literal["parent", "nearest"]
 Period = float | Sequence[float | None] | None
 
@@ -62,10 +63,12 @@ class SearchOptions:
     working_memory: float | None = None
     n_threads: int | None = None
     progress: bool | None = None
+    search: SearchName = "exact"
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, list(KINDS))
         check_choice("engine", self.engine, get_args(EngineName))
+        check_choice("search", self.search, get_args(SearchName))
         check_choice("progress", self.progress, (None, True, False))
         check_number("working_memory", self.working_memory, above=0)
         check_count("n_threads", self.n_threads, optional=True)

@@ -13,7 +13,7 @@ from distributed import WorkerPlugin
 from numpy.testing import assert_array_equal
 
 import dpc_xp
-from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph
+from dpc_xp import DensityPeaks, SimilarityDensityPeaks, decision_graph
 from dpc_xp.distributed.local import local_client
 from dpc_xp.spaces.dask import chunks, edges
 
@@ -250,9 +250,8 @@ def test_bad_input_gets_the_same_error(X, options, cut):
 
 def test_refusals(monkeypatch):
     X = da.from_array(blobs(), (260, -1))
-    for other in AdaptiveDensityPeaks, SimilarityDensityPeaks:
-        with pytest.raises(TypeError, match="only decision_graph and DensityPeaks"):
-            other().fit(X)
+    with pytest.raises(TypeError, match="the similarity method and dc_sweep never do"):
+        SimilarityDensityPeaks().fit(X)
     with pytest.raises(ValueError, match="no batch"):
         decision_graph(X[None])
     with pytest.raises(ValueError, match="precomputed"):

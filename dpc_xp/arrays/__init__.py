@@ -31,9 +31,11 @@ from .primitives import (
     lexsort,
     ranges,
     rough_argsort,
+    rough_smallest,
     run_starts,
     running_count,
     scatter,
+    set_rows,
     set_slice,
 )
 
@@ -63,9 +65,11 @@ __all__ = [
     "pad",
     "ranges",
     "rough_argsort",
+    "rough_smallest",
     "run_starts",
     "running_count",
     "scatter",
+    "set_rows",
     "set_slice",
     "take",
     "to_host",

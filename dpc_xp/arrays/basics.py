@@ -80,6 +80,8 @@ def take(x: Array, indices: Array, axis: int = -1) -> Array:
     # NumPy's `take` would first lay all of `x` out row by row, even a broadcast value.
     if isinstance(x, np.ndarray) and axis == 0 and not x.flags.c_contiguous:
         return x[indices]
+    if isinstance(x, np.ndarray) and (x.ndim, axis) == (2, 1) and x.strides[0] < x.strides[1]:
+        return np.moveaxis(x.T[indices], -1, 0)
     taken = xp.take(x, flat(indices), axis=axis)
     return xp.reshape(taken, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 

@@ -1,5 +1,6 @@
 """Operations that the Array API lacks or leaves slow. Each has native routes and a standard-only one."""
 
+import math
 from typing import Literal
 
 import array_api_compat as compat
@@ -122,6 +123,38 @@ def kth_smallest(x: Array, k: int) -> Array:
     if compat.is_torch_array(x):
         return x.kthvalue(k + 1, dim=-1).values
     return namespace(x).sort(x, axis=-1)[..., k]
+
+
+def rough_smallest(x: Array, k: int) -> Array:
+    """Return the flat positions of the k least floats of the last axis, in rising order but for near-ties.
+
+    None may be below 0 by more than rounding.
+    """
+    xp, length = namespace(x), x.shape[-1]
+    if k == 1:
+        places = xp.argmin(x, axis=-1, keepdims=True)
+    elif compat.is_numpy_array(x):  # As in `_packed_argsort`.
+        low_bits = (1 << (length - 1).bit_length()) - 1
+        keys = x.view(f"i{x.itemsize}") & ~low_bits
+        keys |= np.arange(length, dtype=keys.dtype)
+        if length > 4 * k:
+            keys.partition(k - 1, axis=-1)
+            keys = keys[..., :k]
+        places = np.sort(keys, axis=-1)[..., :k] & low_bits
+    elif compat.is_torch_array(x):
+        places = x.topk(k, dim=-1, largest=False).indices
+    else:
+        places = xp.argsort(x, axis=-1, stable=True)[..., :k]
+    return places + xp.reshape(arange(math.prod(x.shape[:-1]), x) * length, (*x.shape[:-1], 1))
+
+
+def set_rows(target: Array, rows: Array, values: Array) -> Array:
+    """`scatter` that sets whole rows of a matrix."""
+    if compat.is_numpy_array(target) or compat.is_cupy_array(target):
+        target[rows] = values
+        return target
+    places = flat(rows[:, None] * target.shape[1] + arange(target.shape[1], rows))
+    return namespace(target).reshape(scatter("set", flat(target), places, flat(values)), target.shape)
 
 
 def coarsen(how: Literal["min", "max"], x: Array, size: int) -> Array:

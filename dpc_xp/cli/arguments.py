@@ -9,7 +9,7 @@ from typing import Any, NoReturn, get_args
 
 from .. import __version__
 from ..models import AdaptiveModel, ClassicModel, SimilarityModel
-from ..options import DensityName, EngineName, MetricName, SearchOptions
+from ..options import DensityName, EngineName, MetricName, SearchName, SearchOptions
 from .conditions import parse_condition
 
 METHODS = {"adaptive": AdaptiveModel, "classic": ClassicModel, "similarity": SimilarityModel}
@@ -102,6 +102,11 @@ def _add_methods(whole: argparse.ArgumentParser) -> None:
     add("--method", choices=METHODS, help="default: adaptive, unless a flag below belongs to another")
     add("-k", "--n-clusters", action=_Spelled, type=int, metavar="K", help="default: found automatically")
     add("--n-neighbors", type=int, metavar="K", help="how many nearest points a density is taken from")
+    add(
+        "--search",
+        choices=get_args(SearchName),
+        help="for neighbours in many dimensions (default: auto; for classic, exact)",
+    )
     add("--metric", choices=get_args(MetricName), help="how distances are measured (default: euclidean)")
     add(
         "--degrees",

@@ -87,6 +87,8 @@ def describe_fit(
         lines["next best"] = (
             f"{others} clusters (-k K); " * bool(others) + "to separate by a length, use --max-gap LENGTH"
         )
+    if model.recall_ is not None and model.recall_ < 1:
+        lines["search"] = f"approximate, finding {model.recall_:.1%} of the nearest neighbours"
     return lines | {"engine": model.engine_}
 
 

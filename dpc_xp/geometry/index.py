@@ -24,7 +24,8 @@ class Index:
         """Shape `(axes, size rounded up to whole groups)`. The padding repeats the last point."""
         self._boxes = {1: (coordinates, coordinates)}
         self._interleaved: dict[int, tuple[Array, Array]] = {}
-        self.boxes(BLOCK)  # Before several threads ask at once.
+        if not by_pivots:
+            self.boxes(BLOCK)  # Before several threads ask at once.
 
     @property
     def axes(self) -> int:

@@ -38,16 +38,8 @@ ChoosesPivots = Callable[[Callable[[], float]], bool]
 
 def build_index(coordinates: Array, workers: Workers, chooses_pivots: ChoosesPivots) -> Index:
     """Order `(axes, n)` coordinates by cuts along axes or by pivots, and box their blocks."""
-    xp, rows = namespace(coordinates), contiguous(coordinates.T)
-    n, axes = rows.shape
-    if axes <= MOST_CUT_AXES:
-        cuts = cache(lambda: _arrange(rows, _top_nodes(rows, workers), workers))
-    else:
-        sample = rows[:: n // 512 | 1, :]
-        narrow = take(
-            rows, xp.argsort(-xp.sum(abs(sample - xp.mean(sample, axis=0)), axis=0))[:MOST_CUT_AXES]
-        )
-        cuts = cache(lambda: _arrange(narrow, _top_nodes(narrow, workers), workers))
+    rows = contiguous(coordinates.T)
+    (n, axes), cuts = rows.shape, cache(lambda: _cut_along_axes(rows, workers))
     by_pivots = chooses_pivots(lambda: _share_to_search(rows, cuts()[1]))
     if axes <= MOST_CUT_AXES and not by_pivots:
         return Index(*cuts(), by_pivots)
@@ -55,6 +47,20 @@ def build_index(coordinates: Array, workers: Workers, chooses_pivots: ChoosesPiv
     step = workers.slice_length(n, axes, least=BLOCK)
     parts = [(order[start : min(start + step, n)], BLOCK) for start in range(0, n, step)]
     return Index(*_arrange(rows, parts, workers), by_pivots)
+
+
+def share_to_search(rows: Array, workers: Workers) -> float:
+    """Return what `ChoosesPivots` is told of `(n, axes)` rows."""
+    return _share_to_search(rows, _cut_along_axes(rows, workers)[1])
+
+
+def _cut_along_axes(rows: Array, workers: Workers) -> tuple[Array, Array]:
+    """As `_arrange`. Of many axes, only the widest are cut along, and returned."""
+    xp, (n, axes) = namespace(rows), rows.shape
+    if axes > MOST_CUT_AXES:
+        sample = rows[:: n // 512 | 1, :]
+        rows = take(rows, xp.argsort(-xp.sum(abs(sample - xp.mean(sample, axis=0)), axis=0))[:MOST_CUT_AXES])
+    return _arrange(rows, _top_nodes(rows, workers), workers)
 
 
 def _arrange(rows: Array, parts: list[tuple[Array, int]], workers: Workers) -> tuple[Array, Array]:

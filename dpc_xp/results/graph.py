@@ -17,6 +17,7 @@ from ..options import (
     EngineName,
     MetricName,
     Period,
+    SearchName,
     SearchOptions,
 )
 from ..spaces import space_for
@@ -37,6 +38,7 @@ def decision_graph(
     sample_weight: Any = None,
     rho: Any = None,
     where: Any = None,
+    search: SearchName = "exact",
     engine: EngineName = "auto",
     working_memory: float | None = None,
     n_threads: int | None = None,
@@ -73,6 +75,8 @@ def decision_graph(
     where : boolean array of shape (n,) or (B, n), optional
         Only these rows take part, and get the result that they would get alone. The others may hold NaN, keep
         their places, and have label −1. If none takes part, there are no clusters.
+    search : {"exact", "approximate", "auto"}, default="exact"
+        How nearest neighbours are found in many dimensions: see `neighbor_graph`.
     engine : {"auto", "portable", "compiled"}, default="auto"
     working_memory : float, optional
         MiB for temporaries: by default 512 on a CPU, and a quarter of what is free on a GPU.
@@ -87,11 +91,11 @@ def decision_graph(
     >>> graph.cut(min_delta=1.0).sizes
     array([3, 3])
     """
-    search = SearchOptions(metric, period, engine, working_memory, n_threads, progress)
+    searching = SearchOptions(metric, period, engine, working_memory, n_threads, progress, search)
     options = DensityOptions(density, dc, neighbor_fraction, n_neighbors)
     options.check_given(rho)
     with on_device_of(X):
-        space = space_for(X, search, sample_weight, rho, where, batches=True)
+        space = space_for(X, searching, sample_weight, rho, where, batches=True)
         chosen = choose_density(space, options)
         return DecisionGraph(chosen, space.nearest_denser(local_density(space, chosen)))
 

@@ -99,6 +99,10 @@ class Space(Protocol):
     def points(self) -> Array:
         """Each point's own number."""
 
+    @property
+    def recall(self) -> float | None:
+        """The share of the true neighbours in the lists so far, if that is known."""
+
     def engine_name(self) -> str: ...
 
     def keep_rows(self) -> None:

@@ -36,6 +36,8 @@ from .tasks import Task, Tasks, beside, each, fetch, item, keep, once
 class DaskSpace:
     """A `Space` whose arrays are Dask's, and whose points are numbered by their ids: see `routes`."""
 
+    recall = 1.0
+
     def __init__(
         self,
         X: Any,

@@ -1,9 +1,9 @@
 """From a user's arrays to the space: identical rows merge, weightless ones drop out, and the rest are indexed."""
 
 import math
-from functools import partial
 from typing import Any
 
+import array_api_extra as xpx
 from array_api_compat import is_numpy_array
 from joblib import cpu_count  # It heeds affinity and a container's quota.
 
@@ -13,11 +13,13 @@ from ...arrays import (
     asarray,
     cast,
     count_by,
+    empty,
     full,
     indices_of,
     invert,
     lexsort,
     namespace,
+    pad,
     run_starts,
     scatter,
     take,
@@ -28,9 +30,11 @@ from ...arrays.fixed_point import exact_totals
 from ...arrays.workers import Workers
 from ...engines import choose_engine
 from ...engines.seam import Engine
+from ...geometry.index import GROUP
 from ...geometry.metrics import ON_SPHERE, Metric, Precomputed, metric_for, min_max_metric
 from ...options import SearchOptions
 from .. import dynamic_range, inputs
+from ..approximate.search import may_approximate, search_among
 from ..clouds import Clouds
 from ..distance_matrix import as_distances, count_rows, read_among, read_matrix
 from .coincident import first_at_no_distance, first_on_one_place
@@ -94,7 +98,7 @@ def indexed_space(
             X=arange(rows.X.shape[0], X)[:, None]
         )  # A point's coordinate is its place in that matrix.
         X = scatter("set", arange(shape[0], X), rows.row, rows.X[:, 0])[:, None]
-    space = distinct_points(rows, origin, clouds, metric, engine, workers)
+    space = distinct_points(rows, origin, clouds, metric, engine, workers, options.search)
     return space if taking_part is None else among_all_rows(space, X, taking_part, rows.row)
 
 
@@ -110,28 +114,50 @@ def workers_for(X: Array, options: SearchOptions) -> Workers:
 
 
 def distinct_points(
-    rows: inputs.Rows, origin: Origin, clouds: Clouds, metric: Metric, engine: Engine, workers: Workers
+    rows: inputs.Rows,
+    origin: Origin,
+    clouds: Clouds,
+    metric: Metric,
+    engine: Engine,
+    workers: Workers,
+    how: str = "exact",
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
     X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
+    in_rows = cloud is None and may_approximate(how, metric, engine, *X.shape)
+    embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
     if isinstance(metric, Precomputed):
         first: Array | None = first_at_no_distance(metric, rows.counted, workers)
     elif metric.wraps:
         first = first_on_one_place(X, cloud, rows.counted, metric, workers)
     else:
         # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
-        first = first_copies(metric.embed(X).T if metric.on_sphere else X, cloud, workers)
-    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=clouds.count > 1)
+        first = first_copies(
+            X if not metric.on_sphere else metric.embed(X).T if embedded is None else embedded[:n, :],
+            cloud,
+            workers,
+        )
+    means, batch = (metric, engine, workers), clouds.count > 1
     one = asarray(1, X, widest("float", X))
 
     if first is None and rows.weight is None:
-        search = search_over(metric.embed(X, cloud))
+        search = (
+            search_among(embedded, n, how, *means)
+            if in_rows
+            else Search.over(metric.embed(X, cloud), *means, batch)
+        )
         row, weight, copies = search.index.order, xp.broadcast_to(one, (n,)), None
         point_of_row = by_row = invert(row)
     else:
         stand_in = _stand_ins(arange(n, X) if first is None else first, rows)
         chosen = indices_of(stand_in == arange(n, X))
-        search = search_over(metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]))
+        if in_rows:
+            del embedded
+            search = search_among(_embedded_rows(X, chosen, metric, workers), chosen.shape[0], how, *means)
+        else:
+            search = Search.over(
+                metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]), *means, batch
+            )
         row, by_row = chosen[search.index.order], invert(search.index.order)
         # The extra last entry serves the rows whose stand-in is −1.
         point_of_row = scatter("set", full(n + 1, -1, row), chosen, by_row)[stand_in]
@@ -146,6 +172,19 @@ def distinct_points(
     return IndexedSpace(
         X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
     )
+
+
+def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) -> Array:
+    """Return the coordinates of some rows, padded, as `(points, axes)`. In slices, it takes only one copy."""
+    chosen = pad(chosen, GROUP)
+    total, length = chosen.shape[0], workers.slice_length(chosen.shape[0], X.shape[1])
+    parts = [slice(start, min(start + length, total)) for start in range(0, total, length)]
+    whole = empty((total, X.shape[1]), X)
+    for part, rows in zip(
+        parts, workers.map(lambda part: metric.embed(take(X, chosen[part], axis=0)).T, parts), strict=True
+    ):
+        whole = xpx.at(whole)[part, :].set(rows)
+    return whole
 
 
 def _stand_ins(first: Array, rows: inputs.Rows) -> Array:

@@ -1,7 +1,7 @@
 """The searches that the space's answers are made of. Each is one reduction over near pairs, on any engine."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -42,7 +42,7 @@ Finish = Callable[..., Sequence[Array]]
 """Condenses what was found for a slice of the queries, given first, so that it need not all be kept."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Search:
     """Searches among the points of an index. Arrays with one entry a point follow the index's order."""
 
@@ -50,6 +50,8 @@ class Search:
     metric: Metric
     engine: Engine
     workers: Workers
+    recall: float = field(default=1.0, init=False)
+    """The least share of the true neighbours that a search has found."""
 
     @classmethod
     def over(
@@ -65,7 +67,12 @@ class Search:
 
     def among(self, coordinates: Array) -> "Search":
         """Return a search among other points, with the same metric and means."""
-        return replace(self, index=build_index(coordinates, self.workers, lambda _: self.index.by_pivots))
+        index = build_index(coordinates, self.workers, lambda _: self.index.by_pivots)
+        return Search(index, self.metric, self.engine, self.workers)
+
+    def over_points(self, points: Array, batch: bool) -> "Search":
+        """Return a search among some of the points, chosen for them as this one was for all."""
+        return Search.over(self.coordinates(points), self.metric, self.engine, self.workers, batch)
 
     def coordinates(self, points: Array) -> Array:
         return take(self.index.coordinates, points)

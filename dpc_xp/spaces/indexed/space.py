@@ -69,6 +69,10 @@ class IndexedSpace:
     def points(self) -> Array:
         return arange(self.size, self.row)
 
+    @property
+    def recall(self) -> float | None:
+        return self.search.recall
+
     def engine_name(self) -> str:
         return self.search.engine.name
 
@@ -80,7 +84,7 @@ class IndexedSpace:
         if ((share := quantile.sampled_share(sizes, fraction)) < 1).any():
             sample = self.sample(share)
             # An estimate depends on the index, so that must depend on the sample alone.
-            search = self._search_over(sample)
+            search = Search.over_points(search, sample, clouds.count > 1)
             clouds = clouds.subset(sample[search.index.order])
         return quantile.pair_quantile(search, clouds, fraction, sizes)
 
@@ -237,7 +241,7 @@ class IndexedSpace:
 
     def merged(self, stand_in: Array) -> "IndexedSpace":
         kept = self.by_row[indices_of((stand_in == arange(self.size, stand_in))[self.by_row])]
-        search = self._search_over(kept)
+        search = self.search.over_points(kept, batch=False)
         size, by_row = kept.shape[0], invert(search.index.order)
         new_point = scatter("set", full(self.size + 1, -1, by_row), kept, by_row)[stand_in]
         point_of_row = namespace(kept).concat([new_point, full(1, -1, new_point)])[self.point_of_row]
@@ -250,12 +254,6 @@ class IndexedSpace:
             point_of_row=point_of_row,
             weight=exact_totals(self.weight, new_point + 1, size + 1)[1:],
             copies=count_rows(point_of_row, size),
-        )
-
-    def _search_over(self, points: Array) -> Search:
-        search = self.search
-        return Search.over(
-            search.coordinates(points), self.metric, search.engine, self.workers, self.clouds.count > 1
         )
 
     def _condensed_lists(
