@@ -19,7 +19,7 @@ PHASES = {
         "dpc_xp.methods.adaptive.survey",
         "dpc_xp.methods.similarity.Nearest.of",
     ],
-    "δ": ["dpc_xp.spaces.indexed.space.find_peaks"],
+    "δ": ["dpc_xp.spaces.indexed.space.find_peaks", "dpc_xp.spaces.dense.space.find_peaks"],
 }
 
 

@@ -123,6 +123,12 @@ def backend(request, monkeypatch):
     return named
 
 
+@pytest.fixture(params=["indexed", "dense"])
+def either_space(request, monkeypatch):
+    """Force each space in turn, for inputs so small that they would always take the dense one."""
+    monkeypatch.setattr("dpc_xp.spaces.suits_dense", lambda *_: request.param == "dense")
+
+
 @pytest.fixture(params=["portable", "compiled"], scope="session")
 def engine(request):
     return request.param

@@ -45,6 +45,7 @@ def test_large_cpu_arrays_are_compiled_for_without_a_copy(name):
     assert np.shares_memory(graph._space.X, np.from_dlpack(X))
 
 
+@pytest.mark.usefixtures("either_space")
 def test_portable_engine_on_immutable_arrays():
     backend, X = Backend.named("jax/cpu/portable"), gridded(100)
     got = backend.graph(X, density="cutoff", dc=0.5).cut(3).labels

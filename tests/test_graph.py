@@ -126,6 +126,8 @@ def test_precomputed_distances_from_a_read_only_memory_map(tmp_path):
 @pytest.mark.parametrize("density", DENSITIES)
 @pytest.mark.parametrize("kind", ["structureless", "far apart", "tied"])
 def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
+    if backend.is_dense:
+        pytest.skip("test_dense.py has that space's screen")
     monkeypatch.setattr("dpc_xp.spaces.indexed.search.screening_pays", lambda *_: True)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2 if kind == "tied" else 64, (1100, 40)) + (
@@ -135,7 +137,7 @@ def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
     graph, _ = assert_follows_definition(
         backend, X.astype(np.float32), working_memory=1 if kind == "tied" else None, density=density, dc=dc
     )
-    assert backend.is_dense or graph._space.search.index.by_pivots
+    assert graph._space.search.index.by_pivots
 
 
 def test_many_columns_take_products_only_where_boxes_fail():

@@ -64,7 +64,7 @@ def test_new_rows_keep_their_place_on_an_open_axis():
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "precomputed"])
-def test_the_input_may_be_overwritten_once_the_call_returns(metric):
+def test_the_input_may_be_overwritten_once_the_call_returns(metric, either_space):
     def results(overwrite):
         X, weight, rho = blobs(200)[0], np.arange(200.0) % 4, np.arange(200.0)
         X = np.linalg.norm(X[:, None] - X, axis=2) if metric == "precomputed" else X

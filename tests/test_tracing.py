@@ -111,6 +111,23 @@ def test_an_accelerator_is_never_waited_for(accelerator, case):
     assert trips, "trips are counted"
 
 
+def test_pytorch_is_never_asked_for_a_value():
+    torch = Backend.named("torch/cpu/auto").xp
+    X = torch.empty((3, 90, 70), device="meta")  # Such a tensor has none.
+    found = results(X, {"sample_weight": X[..., 0], "where": X[..., 1] > 0})
+    assert (found["labels by nearest"].shape, found["centers by parent"].shape) == ((3, 90), (3, 4))
+
+
+def test_torch_compile_steps_over_a_fit():
+    torch = Backend.named("torch/cpu/auto").xp
+
+    def labels(X):
+        return dpc_xp.decision_graph(X * 2, density="knn").cut(4).labels + 1
+
+    X = torch.asarray(WIDE)
+    assert_array_equal(torch.compile(labels, backend="eager")(X), labels(X))
+
+
 def spoiled(x, value, rows=slice(7, 8)):
     x = x.copy()
     x[1, rows] = value

@@ -33,9 +33,11 @@ from .primitives import (
     lexsort,
     ranges,
     rough_argsort,
+    rough_smallest,
     run_starts,
     running_count,
     scatter,
+    set_rows,
     set_slice,
 )
 
@@ -67,9 +69,11 @@ __all__ = [
     "pad",
     "ranges",
     "rough_argsort",
+    "rough_smallest",
     "run_starts",
     "running_count",
     "scatter",
+    "set_rows",
     "set_slice",
     "take",
     "to_host",

@@ -8,7 +8,6 @@ from typing import Any, ParamSpec, TypeVar
 
 from .basics import Array, is_traced
 
-
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 

@@ -69,12 +69,15 @@ def local_space_for(
 def need_not_wait(X: Array, options: SearchOptions) -> bool:
     """Whether `X` is on an accelerator, and small enough to take all its pairs there."""
     is_small = X.ndim > 1 and math.prod(X.shape) * X.shape[-2] <= ACCELERATOR_WORK
-    return is_small and options.engine == "auto" and options.period is None and memory_of(X) != "cpu"
+    is_plain = options.engine == "auto" and options.search != "approximate" and options.period is None
+    return is_small and is_plain and memory_of(X) != "cpu"
 
 
 def suits_dense(X: Array, rows: int, options: SearchOptions, with_dc: bool) -> bool:
     """`rows` take part in the largest cloud. Naming an engine asks for the index, but not in JAX."""
     memory, columns = memory_of(X), X.shape[-1]
+    if options.search == "approximate":
+        return False
     if is_jax_array(X) and (options.engine == "portable" or (options.engine, memory) == ("auto", "other")):
         return rows <= JAX_ROWS  # It compiles anew for each shape, and an index has many.
     if options.engine != "auto" or memory != "cpu":

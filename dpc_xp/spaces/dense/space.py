@@ -67,6 +67,10 @@ class DenseSpace(HeldSpace):
     def by_row(self) -> Array:
         return self.listed(self.points >= 0)
 
+    @property
+    def recall(self) -> float | None:
+        return 1.0
+
     def engine_name(self) -> str:
         return PortableEngine.name
 

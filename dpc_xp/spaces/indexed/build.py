@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import array_api_extra as xpx
 from array_api_compat import is_numpy_array
 from joblib import cpu_count  # It heeds affinity and a container's quota.
 
@@ -14,11 +15,13 @@ from ...arrays import (
     asarray,
     cast,
     count_by,
+    empty,
     full,
     indices_of,
     invert,
     lexsort,
     namespace,
+    pad,
     run_starts,
     scatter,
     take,
@@ -30,9 +33,11 @@ from ...arrays.fixed_point import exact_totals
 from ...arrays.workers import Workers
 from ...engines import choose_engine
 from ...engines.seam import Engine
+from ...geometry.index import GROUP
 from ...geometry.metrics import ON_SPHERE, Metric, Precomputed, metric_for, min_max_metric
 from ...options import SearchOptions
 from .. import dynamic_range, inputs
+from ..approximate.search import may_approximate, search_among
 from ..clouds import Clouds
 from ..distance_matrix import as_distances, count_rows, read_among, read_matrix
 from ..protocol import LocalSpace
@@ -74,7 +79,7 @@ def indexed_space(
     used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
     if arrange is None:
         engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
-        arrange = partial(distinct_points, engine=engine)
+        arrange = partial(distinct_points, engine=engine, how=options.search)
     elif options.engine == "auto" and memory_of(X) == "cpu":
         X = to_host(X)
     workers, matrix = workers_for(X, options), X
@@ -121,21 +126,41 @@ def workers_for(X: Array, options: SearchOptions) -> Workers:
 
 
 def distinct_points(
-    rows: inputs.Rows, origin: Origin, clouds: Clouds, metric: Metric, engine: Engine, workers: Workers
+    rows: inputs.Rows,
+    origin: Origin,
+    clouds: Clouds,
+    metric: Metric,
+    engine: Engine,
+    workers: Workers,
+    how: str = "exact",
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
-    X, cloud = rows.X, clouds.of
-    search_over = partial(Search.over, metric=metric, engine=engine, workers=workers, batch=clouds.count > 1)
-    if (stand_in := find_stand_ins(rows, cloud, metric, workers)) is None:
-        search = search_over(metric.embed(X, cloud))
+    X, n, cloud = rows.X, rows.X.shape[0], clouds.of
+    in_rows = cloud is None and may_approximate(how, metric, engine, *X.shape)
+    embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
+    stand_in = find_stand_ins(rows, cloud, metric, workers, None if embedded is None else embedded[:n, :])
+    means, batch = (metric, engine, workers), clouds.count > 1
+
+    if stand_in is None:
+        search = (
+            search_among(embedded, n, how, *means)
+            if in_rows
+            else Search.over(metric.embed(X, cloud), *means, batch)
+        )
         row = search.index.order
         point_of_row = by_row = invert(row)
     else:
-        chosen = indices_of(stand_in == arange(X.shape[0], X))
-        search = search_over(metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]))
+        chosen = indices_of(stand_in == arange(n, X))
+        if in_rows:
+            del embedded
+            search = search_among(_embedded_rows(X, chosen, metric, workers), chosen.shape[0], how, *means)
+        else:
+            search = Search.over(
+                metric.embed(take(X, chosen, axis=0), None if cloud is None else cloud[chosen]), *means, batch
+            )
         row, by_row = chosen[search.index.order], invert(search.index.order)
         # The extra last entry serves the rows whose stand-in is −1.
-        point_of_row = scatter("set", full(X.shape[0] + 1, -1, row), chosen, by_row)[stand_in]
+        point_of_row = scatter("set", full(n + 1, -1, row), chosen, by_row)[stand_in]
     weight, copies = weigh(rows, None if stand_in is None else point_of_row, row.shape[0])
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
     return IndexedSpace(
@@ -143,7 +168,9 @@ def distinct_points(
     )
 
 
-def find_stand_ins(rows: inputs.Rows, cloud: Array | None, metric: Metric, workers: Workers) -> Array | None:
+def find_stand_ins(
+    rows: inputs.Rows, cloud: Array | None, metric: Metric, workers: Workers, embedded: Array = None
+) -> Array | None:
     """Return the row that stands for each, or −1 for weight 0; or None if each is a point of weight 1."""
     X = rows.X
     if isinstance(metric, Precomputed):
@@ -152,7 +179,9 @@ def find_stand_ins(rows: inputs.Rows, cloud: Array | None, metric: Metric, worke
         first = first_on_one_place(X, cloud, rows.counted, metric, workers)
     else:
         # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
-        first = first_copies(metric.embed(X).T if metric.on_sphere else X, cloud, workers)
+        first = first_copies(
+            X if not metric.on_sphere else metric.embed(X).T if embedded is None else embedded, cloud, workers
+        )
     if first is None and rows.weight is None:
         return None
     return _stand_ins(arange(X.shape[0], X) if first is None else first, rows)
@@ -168,6 +197,19 @@ def weigh(rows: inputs.Rows, point_of_row: Array | None, size: int) -> tuple[Arr
     if rows.weight is None:
         return cast(copies, real), copies
     return exact_totals(rows.weight[counted], point_of_row[counted], size), copies
+
+
+def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) -> Array:
+    """Return the coordinates of some rows, padded, as `(points, axes)`. In slices, it takes only one copy."""
+    chosen = pad(chosen, GROUP)
+    total, length = chosen.shape[0], workers.slice_length(chosen.shape[0], X.shape[1])
+    parts = [slice(start, min(start + length, total)) for start in range(0, total, length)]
+    whole = empty((total, X.shape[1]), X)
+    for part, rows in zip(
+        parts, workers.map(lambda part: metric.embed(take(X, chosen[part], axis=0)).T, parts), strict=True
+    ):
+        whole = xpx.at(whole)[part, :].set(rows)
+    return whole
 
 
 def _stand_ins(first: Array, rows: inputs.Rows) -> Array:
