@@ -6,6 +6,7 @@ import numpy as np
 from families import draw
 from scipy.sparse import csr_matrix
 
+from dpc_xp import neighbor_graph
 from dpc_xp.arrays.forest import join_components
 from dpc_xp.methods.adaptive import grow_tree
 from dpc_xp.methods.adaptive.landscape import default_neighbors, survey
@@ -52,6 +53,15 @@ def _pairs(sizes):
 def _rows_by_cluster(node, y, n_nodes):
     """Column 0 is for the rows that are not scored."""
     return csr_matrix((np.ones(len(y)), (node, y + 1)), (n_nodes, y.max() + 2))
+
+
+def graph_example_of(family, seed):
+    """Return one set's example for the merge tree, where only its neighbour graph is given; or None."""
+    X, y = draw(family, seed)
+    rng = np.random.default_rng(seed)
+    k = round(default_neighbors(len(X)) * 2 ** rng.uniform(-0.8, 1))
+    graph = neighbor_graph(X, k, search="exact", engine="compiled", n_threads=1)
+    return _merges(family.__name__, space_for(graph, SearchOptions(n_threads=1)), y, None)
 
 
 def examples_of(family, seed, with_merges, with_peaks):

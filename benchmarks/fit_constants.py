@@ -2,14 +2,14 @@
 
     python benchmarks/fit_constants.py
 
-It is seeded, reads no data, and takes about seven minutes on two cores.
+It is seeded, reads no data, and takes about a quarter of an hour on two cores.
 """
 
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from examples import examples_of
+from examples import examples_of, graph_example_of
 from families import hard, plain
 from joblib import Parallel, delayed
 from scipy.optimize import minimize
@@ -55,7 +55,7 @@ NOT_FOR_PEAKS = {
 """No choice of centres comes near these."""
 ONLY_FOR_PEAKS = {plain.ridges}
 """The merges have curves enough."""
-FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025}
+FALSE_ALARMS = {"MERGE": 0.015, "PEAK": 0.025, "GRAPH": 0.015}
 """The share of the sets without clusters that may be split, in few dimensions and in many."""
 BORDER_FITS, BORDER_VOTES, BORDER_RIDGE = 3, 12, 3
 STRUCTURE_VOTES, STRUCTURE_RIDGE = 4, 15
@@ -192,14 +192,19 @@ def fit_crumbs(examples, border):
     return max(product([10, 20, 40], [1, 2, 3]), key=total)
 
 
-def fit(merges, peaks):
-    constants = {}
-    for method, examples in ("MERGE", merges), ("PEAK", peaks):
-        clustered = [example for example in examples if example.n_clusters > 1]
-        border = constants[f"{method}_BORDER"] = fit_border(clustered)
-        if method == "MERGE":  # Centres keep even odds, as their usual fault is to split a long cluster.
-            border.weights["constant"][0] += best_shift(clustered, border)
-        constants[f"{method}_STRUCTURE"] = fit_structure(examples, border, FALSE_ALARMS[method])
+def fit_method(method, examples):
+    clustered = [example for example in examples if example.n_clusters > 1]
+    border = fit_border(clustered)
+    if method != "PEAK":  # Centres keep even odds, as their usual fault is to split a long cluster.
+        border.weights["constant"][0] += best_shift(clustered, border)
+    return {
+        f"{method}_BORDER": border,
+        f"{method}_STRUCTURE": fit_structure(examples, border, FALSE_ALARMS[method]),
+    }
+
+
+def fit(merges, peaks, graphs):
+    constants = fit_method("MERGE", merges) | fit_method("PEAK", peaks) | fit_method("GRAPH", graphs)
     crumbs = fit_crumbs([e for e in merges if e.n_clusters > 1], constants["MERGE_BORDER"])
     return constants | dict(zip(("CRUMB_MASS", "CRUMB_EVIDENCE"), crumbs, strict=True))
 
@@ -235,5 +240,15 @@ def generate(sets, n_jobs=-1):
     return [[example for example in examples if example] for examples in zip(*pairs, strict=True)]
 
 
+def generate_graphs(sets, n_jobs=-1):
+    examples = Parallel(n_jobs, verbose=1)(
+        delayed(graph_example_of)(family, FIRST_SEED + seed)
+        for family, count in sets.items()
+        if family not in ONLY_FOR_PEAKS
+        for seed in range(count)
+    )
+    return list(filter(None, examples))
+
+
 if __name__ == "__main__":
-    TARGET.write_text(source(fit(*generate(SETS))), encoding="utf-8")
+    TARGET.write_text(source(fit(*generate(SETS), generate_graphs(SETS))), encoding="utf-8")

@@ -8,9 +8,11 @@ from .config import show_config
 from .results.clusters import Clusters, PeakClusters
 from .results.gaps import GapClusters, gap_clusters
 from .results.graph import DecisionGraph, decision_graph
+from .results.neighbours import neighbor_graph
 from .results.peaks import PeakGraph, PointSet
 from .results.sweep import DcSweep, dc_sweep
 from .results.tree import MergeTree, TreeClusters
+from .spaces.graph.given import NeighborGraph
 
 if TYPE_CHECKING:
     from .estimators import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
@@ -24,6 +26,7 @@ __all__ = [
     "DensityPeaks",
     "GapClusters",
     "MergeTree",
+    "NeighborGraph",
     "PeakClusters",
     "PeakGraph",
     "PointSet",
@@ -32,6 +35,7 @@ __all__ = [
     "dc_sweep",
     "decision_graph",
     "gap_clusters",
+    "neighbor_graph",
     "show_config",
     "to_device",
 ]

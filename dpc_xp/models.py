@@ -75,10 +75,10 @@ class Model:
         )
 
     def _keep(self, X: Any, clusters: Clusters) -> None:
-        graph, shape = clusters.graph, clusters._space.X.shape
+        graph, metric, shape = clusters.graph, clusters._space.metric, clusters._space.X.shape
         assert isinstance(graph, PeakGraph)
         self.clusters_, self._graph, self.engine_ = clusters, graph, graph.engine
-        self.n_features_in_ = shape[0 if self.metric == "precomputed" else 1]
+        self.n_features_in_ = getattr(metric, "columns", shape[int(metric.has_coordinates)])
         self.labels_, self.n_clusters_ = clusters.labels, clusters.sizes.shape[0]
         self.recall_, self._positions = clusters._space.recall, None
         # The user may overwrite X after the fit. The centres of groups by a gap would cost a survey now.

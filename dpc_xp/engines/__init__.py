@@ -14,6 +14,7 @@ from ..arrays import Array, to_host
 from ..arrays.devices import gpu_problem, memory_of, working_cupy
 from ..arrays.workers import Workers
 from .fused import CompileError, FusedEngine
+from .listed import ListingEngine, ListingMetric
 from .portable import PortableEngine
 from .screen import ScreenEngine
 from .seam import Candidates, Engine, Pace
@@ -89,6 +90,8 @@ class _CompiledIfPossible(FusedEngine):
 
 
 def _engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Engine:
+    if isinstance(candidates.metric, ListingMetric):
+        return ListingEngine()
     # A Gaussian needs every distance in its wide reach, which leaves nothing to screen out.
     if candidates.index.by_pivots and candidates.reduction != "gaussian":
         return ScreenEngine.within(workers)
@@ -115,7 +118,7 @@ def _give_up_compiling(problem: str) -> None:
 
 def _obstacle(memory: str, precomputed: bool) -> str | None:
     if precomputed:
-        return "with metric='precomputed' there are no distances to compute"
+        return "given distances and sparse rows have no coordinates for it to work on"
     if memory == "other":
         return "it compiles for CPUs and for one CUDA device only"
     return numba_problem() if memory == "cpu" else gpu_problem()

@@ -27,7 +27,6 @@ from ..arrays import (
     take,
 )
 from ..arrays.workers import Workers, checkpoint
-from ..geometry import rules
 from ..geometry.elementwise import maximum, minimum
 from ..geometry.index import BLOCK, GROUP
 from ..geometry.metrics import Metric
@@ -44,8 +43,7 @@ def screening_pays(
     """Compare nanoseconds a pair: all pairs screened, or those that boxes leave."""
     screened = ScreenEngine.pace.nanoseconds_per_axis * axes + 0.8 + 50_000 / n
     direct = engine.pace.nanoseconds_per_axis * axes
-    plain = rules.is_squared(metric.kind) and metric.period is None
-    if not plain or axes < engine.pace.fewest_screened_axes or direct <= screened:
+    if not metric.takes_products or axes < engine.pace.fewest_screened_axes or direct <= screened:
         return False
     return 2 * share_to_search() * direct > screened  # A block of queries needs about twice what one does.
 

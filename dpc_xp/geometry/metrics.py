@@ -6,6 +6,7 @@ Coordinates are stored axis first, with shape `(axes, ...)`. See `rules` for mea
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -43,6 +44,9 @@ class Metric:
     """Whether any row of the input lies outside that box, or on its far side."""
     unit_box: tuple[Array, Array] | None = None
     """The low corner and the sides of the box to be mapped onto [0, 1] on every axis."""
+    has_coordinates: ClassVar[bool] = True
+    is_complete: ClassVar[bool] = True
+    """Whether the distance between any two points is known."""
 
     @property
     def name(self) -> str:
@@ -55,6 +59,11 @@ class Metric:
     @property
     def on_sphere(self) -> bool:
         return self.kind in (rules.COSINE, rules.HAVERSINE)
+
+    @property
+    def takes_products(self) -> bool:
+        """Whether a measure is |a|² − 2a·b + |b|²."""
+        return rules.is_squared(self.kind) and self.period is None
 
     @property
     def only_scales(self) -> bool:
@@ -201,9 +210,25 @@ class Metric:
         return xp.where((period > 0) & ((wrapped < origin) | (wrapped >= far_side)), origin, wrapped)
 
 
+class Numbered(Metric):
+    """Distances that are looked up. A point's one coordinate is its number, so boxes rule nothing out."""
+
+    has_coordinates = False
+
+    def embed(self, X: Array, cloud: Array | None = None) -> Array:
+        return cast(X, widest("float", X)).T
+
+    def gap(self, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
+        return namespace(low).zeros_like(low[0, ...] + other_low[0, ...])
+
+    @staticmethod
+    def numbers(coordinates: Array) -> Array:
+        return cast(coordinates[0, ...], widest("int", coordinates))
+
+
 @dataclass(frozen=True, eq=False)
-class Precomputed(Metric):
-    """Distances read from a square or condensed matrix. A point's one coordinate is its row number."""
+class Precomputed(Numbered):
+    """Distances read from a square or condensed matrix."""
 
     matrix: Array = None
     size: int = 0
@@ -218,9 +243,6 @@ class Precomputed(Metric):
     rounded: bool = False
     """Whether distances near 0 have to be mended as they are read."""
 
-    def embed(self, X: Array, cloud: Array | None = None) -> Array:
-        return cast(X, widest("float", X)).T
-
     def stored(self, i: Array, j: Array) -> Array:
         """Return the matrix's own entries for row numbers that broadcast together."""
         xp, real = namespace(i), widest("float", i)
@@ -233,16 +255,12 @@ class Precomputed(Metric):
         return xp.where(i == j, xp.zeros_like(stored), stored)
 
     def measure(self, a: Array, b: Array) -> Array:
-        xp, integer = namespace(a), widest("int", a)
-        i, j = cast(a[0, ...], integer), cast(b[0, ...], integer)
+        xp, i, j = namespace(a), self.numbers(a), self.numbers(b)
         stored = self.stored(i, j)
         if not self.rounded:
             return stored
         # Rows that did not merge are some way apart, or their density would be infinite.
         return xp.where(i == j, asarray(0, stored), maximum(stored, self.resolution))
-
-    def gap(self, low: Array, high: Array, other_low: Array, other_high: Array) -> Array:
-        return namespace(low).zeros_like(low[0, ...] + other_low[0, ...])
 
     def draw_sample(self) -> HostArray:
         """Return the entries of a few pairs of rows, the same ones each time."""

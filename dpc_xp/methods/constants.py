@@ -160,5 +160,6 @@ PEAK_STRUCTURE = Rule({
     "evidence_of_all": [0.58, 0.137, 0.198, 0.056, -0.251],
 }, votes=[1.349, 1.309, -1.506, -1.993])
 
+GRAPH_BORDER = GRAPH_STRUCTURE = Rule({"constant": [0, 0]}, votes=[0])
 CRUMB_MASS = 10
 CRUMB_EVIDENCE = 3

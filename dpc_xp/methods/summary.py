@@ -44,7 +44,7 @@ def summarise(space: Space, clusters: Partition) -> dict[str, Array]:
     """Return computed tables. Those of positions have shape `(clusters, columns)`."""
     members = _Members(space, clusters)
     xp, metric, weight = namespace(members.weight), space.metric, members.weight
-    if metric.kind == rules.PRECOMPUTED:
+    if not metric.has_coordinates:
         return {"weight": weight}
     figures, on_sphere = [], _centroids_on_sphere(members) if metric.on_sphere else None
     for axis, (given, period) in enumerate(_columns(space)):
@@ -66,7 +66,7 @@ def summarise(space: Space, clusters: Partition) -> dict[str, Array]:
 
 def central_members(space: Space, clusters: Partition) -> Array:
     """Return the point of each cluster that is nearest to its centroid, in a straight line."""
-    if space.metric.kind == rules.PRECOMPUTED:
+    if not space.metric.has_coordinates:
         return clusters.centers
     members, squares = _Members(space, clusters), namespace(space.weight).zeros_like(space.weight)
     scale = 1 if space.metric.on_sphere else space.metric.scale

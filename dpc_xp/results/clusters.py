@@ -101,6 +101,7 @@ class Clusters:
         label = read(self._clusters.label)
         reach = self._reach if isinstance(self._reach, float) else read(self._reach)
         beyond = cast(distance, widest("float", distance)) > reach
+        beyond = beyond | namespace(distance).isinf(distance)  # A graph knows no neighbour of it.
         return self._space.origin.give(namespace(label).where(beyond, asarray(-1, label), label))
 
     def _without(self, marked: Array) -> Self:

@@ -38,7 +38,8 @@ class PointSet:
 
     @property
     def metric(self) -> str:
-        return self._space.metric.name
+        """It is "precomputed" for any input without coordinates: distances, graphs and sparse rows."""
+        return self._space.metric.name if self._space.metric.has_coordinates else "precomputed"
 
     @cached_property
     @on_own_device

@@ -1,5 +1,6 @@
 """Which cloud of a batch each point belongs to. A plain input is a batch of one cloud."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,8 @@ class Clouds:
     """Each point's cloud, if there are several."""
     empty: HostArray | bool = False
     """Whether no row of each takes part. Such a cloud holds one point of no rows, which is in no cluster."""
+    most_neighbours: float = math.inf
+    """In a neighbour graph, as many as the typical point has."""
 
     @cached_property
     def sizes(self) -> HostArray:
@@ -59,7 +62,7 @@ class Clouds:
 
     def list_length(self, n_neighbors: int) -> int:
         """Return how many neighbours to list: no more than the other points, and at least 1."""
-        return max(1, min(int(n_neighbors), int(self.sizes.max()) - 1))
+        return max(1, int(min(n_neighbors, self.sizes.max() - 1, self.most_neighbours)))
 
     def spread(self, values: Any, like: Array) -> Array:
         """Give each point its cloud's value, in the dtype of `like`. One cloud's is a plain number."""

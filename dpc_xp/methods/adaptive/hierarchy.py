@@ -50,7 +50,10 @@ class Hierarchy:
         """Weigh the signs of the merges. Those across a gap are certain, and low ones are not looked at."""
         found = self.merges.height - 2 * CERTAIN
         if found.size:
-            highest = evidence(self.signs(), constants.MERGE_BORDER, constants.MERGE_STRUCTURE)
+            rules = constants.MERGE_BORDER, constants.MERGE_STRUCTURE
+            if not self.land.space.metric.is_complete:
+                rules = constants.GRAPH_BORDER, constants.GRAPH_STRUCTURE
+            highest = evidence(self.signs(), *rules)
             found[-highest.size :] = np.clip(highest, -CERTAIN, CERTAIN)
         return replace(self, evidence=np.where(self.merges.height > LAST / 2, math.inf, found))
 

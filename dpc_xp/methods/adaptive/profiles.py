@@ -7,11 +7,14 @@ so shows a faint one among a few hundred points.
 import numpy as np
 
 from ...arrays import Array, HostArray, to_host
+from ...geometry.products import lower_bounds
 from .dendrogram import Dendrogram
 from .landscape import Landscape
 
 PROJECTED, SAMPLE, ANCHORS = 24, 1536, 128
 """So many merges are looked at, with so many points. The first few of those locate the centroids."""
+BY_PRODUCTS_FROM = 64
+"""With so many axes, a matrix product is much quicker than differences."""
 NAMES = "projected", "apart", "dip", "dip_depth", "narrow_dip", "mingling"
 
 
@@ -21,11 +24,7 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
     places = np.random.default_rng(0).choice(space.size, min(space.size, SAMPLE), replace=False)
     sample = land.peaks.at(places)  # So the order of the rows does not matter.
     here, read = space.locate(sample), space.reader(sample)
-    anchors = here[:, : min(ANCHORS, len(places)), None]
-    lengths = space.workers.each(
-        lambda part: space.metric.length(anchors, here[:, None, part]), len(places), ANCHORS * here.shape[0]
-    )
-    squares = np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
+    squares = _squared_lengths(land, here[:, : min(ANCHORS, len(places))], here)
     group, top = merges.top(min(count, PROJECTED))
     group, weight = group[to_host(read(basin))], to_host(read(land.weight)).astype(np.float64)
     to_group = (np.arange(len(top.kept) + 1)[:, None] == group[: len(squares)]).astype(np.float64) @ squares
@@ -35,6 +34,18 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
         signs[:, at] = _profile(to_group[[kept, gone]][:, members], weight[members], sides, members < ANCHORS)
         group[members], to_group[kept] = kept, to_group[kept] + to_group[gone]
     return dict(zip(NAMES, signs, strict=True))
+
+
+def _squared_lengths(land: Landscape, anchors: Array, here: Array) -> HostArray:
+    """Return those from each anchor to each point, in spacings."""
+    metric, (axes, count) = land.space.metric, here.shape
+    if axes >= BY_PRODUCTS_FROM and metric.takes_products:
+        a, b = (to_host(x).T.astype(np.float64)[None] / land.spacing for x in (anchors, here))
+        return np.clip(lower_bounds(a, b, 0)[0][0], 0, 1e200)
+    lengths = land.space.workers.each(
+        lambda part: metric.length(anchors[:, :, None], here[:, None, part]), count, ANCHORS * axes
+    )
+    return np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
 
 
 def _profile(

@@ -46,10 +46,6 @@ def signs_of(
     spread = np.sqrt(np.maximum(on_sides(squares) / mass - level**2, 0))
     widest = on_sides(0.0, necks.strength, np.maximum)
     densest = -on_sides(-np.arange(len(group), dtype=np.float64), how=np.maximum).astype(np.int64)
-    peaks = [land.space.locate(tops[asarray(side, tops)]) for side in densest.T]
-    span = np.log(
-        np.maximum(to_host(land.space.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
-    )
 
     n, dimension, k = basins.mass.sum(), land.dimension, land.k
     lesser, size = mass.min(axis=1), mass.prod(axis=1) / mass.sum(axis=1)
@@ -92,15 +88,25 @@ def signs_of(
         "valley": np.arcsinh((level.min(axis=1) - neck_level) * sureness),
         "slope": np.arcsinh((level.max(axis=1) - neck_level) * to_density),
         "step": np.arcsinh(np.ptp(level, axis=1) / np.sqrt((spread**2).sum(axis=1) + 0.01 / to_density**2)),
-        # How far apart the two peaks are.
-        "span": np.arcsinh((span + level.min(axis=1)) / 2),
-        "span_of_longest": np.arcsinh((span - span.max()) / 2),
         "size": np.log(size),
         "sliced": _sliced(
             neck.gap, level.min(axis=1), (points.min(axis=1) / k) ** (1 / dimension), lesser / n
         ),
     }
-    return Signs(values | profile_signs(land, basin, merges, count), np.zeros(count, np.int64))
+    if land.space.metric.is_complete:  # A graph knows no long distances.
+        values |= _span_signs(land, tops, densest, level.min(axis=1)) | profile_signs(
+            land, basin, merges, count
+        )
+    return Signs(values, np.zeros(count, np.int64))
+
+
+def _span_signs(land: Landscape, tops: Array, densest: HostArray, level: HostArray) -> dict[str, HostArray]:
+    """How far apart the peaks of the two sides are."""
+    peaks = [land.space.locate(tops[asarray(side, tops)]) for side in densest.T]
+    span = np.log(
+        np.maximum(to_host(land.space.metric.length(*peaks)).astype(np.float64) / land.spacing, 1e-30)
+    )
+    return {"span": np.arcsinh((span + level) / 2), "span_of_longest": np.arcsinh((span - span.max()) / 2)}
 
 
 def _sliced(gap: HostArray, level: HostArray, extent: HostArray, share: HostArray) -> HostArray:

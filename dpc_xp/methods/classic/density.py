@@ -43,7 +43,7 @@ def choose_density(space: Space, options: DensityOptions) -> Density:
         dc = np.full(n.shape, float(options.dc))
     elif asked is not None or kind in ("gaussian", "cutoff"):
         dc = space.pair_quantile(fraction) * (CUTOFF_MARGIN if kind == "cutoff" else 1)
-    elif kind == "auto" and (is_small := n <= GAUSSIAN_UP_TO).any():
+    elif kind == "auto" and space.metric.is_complete and (is_small := n <= GAUSSIAN_UP_TO).any():
         dc = space.pair_quantile(fraction)
         lonely = space.clouds.total(cast(space.count_within(dc) == 0, space.row.dtype))
         dc = np.where(is_small & (4 * lonely <= n), dc, np.nan)

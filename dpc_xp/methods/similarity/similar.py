@@ -24,6 +24,7 @@ from ...arrays import (
     widest,
 )
 from ...geometry import rules
+from ...geometry.elementwise import maximum
 from ...spaces.protocol import LocalLists, LocalSpace
 
 
@@ -78,11 +79,15 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
         score = score * (xp.minimum(mine, theirs) / xp.maximum(mine, theirs))
 
         # The neighbours are K candidates, so nothing below the least of them can be among the best.
+        # A list that a graph leaves short ends in the point itself, which therefore comes last.
+        score = xp.where(j == i + part.start, asarray(-1, score), score)
         least = xp.min(xp.reshape(score[own], (k, size)), axis=0)
-        kept = indices_of((score >= least[i]) & (j != i + part.start))
+        kept = indices_of(score >= least[i])
         kept = kept[lexsort(i[kept], -score[kept], space.row[j[kept]])]
-        best = take(kept, indices_of(run_starts(i[kept])) + arange(k, kept)[:, None])
-        return [take(j, best), take(score, best)]
+        starts = indices_of(run_starts(i[kept]))
+        ends = xp.concat([starts[1:], asarray([kept.shape[0]], starts)]) - 1
+        best = take(kept, xp.minimum(starts + arange(k, kept)[:, None], ends))
+        return [take(j, best), maximum(take(score, best), 0)]
 
     # Hubs make some points far dearer than others, so slices go by their number of candidates.
     load = space.workers.each(

@@ -11,7 +11,7 @@ from .tiles import Comparison, Found, Grouping
 
 MOST_OVERLAP = 10
 K_MEANS_ROUNDS, SAMPLED_A_CENTRE = 2, 16
-FEW_CENTRES = 3072
+FEW_CENTRES = 2048
 """Beyond this number, the centres get cells of their own, so that no step grows with n²."""
 CENTRES_A_CENTRE, OVERLAP_OF_CENTRES = 32, 3
 
@@ -46,21 +46,41 @@ class Cells:
     centres: Centres
     nearest: Array
     """Each point's nearest centres, nearest first."""
+    reluctance: Array
+    """A point joins the cells for which this is at most the *overlap*, and so about that many.
+
+    It is the centre's place, plus up to 1 the farther that is: points near a border join one more cell sooner.
+    """
     measure: Array
-    """From each point to the first of them."""
+    """From each point to its nearest centre."""
 
     @classmethod
     def over(cls, rows: Array, count: int, workers: Workers) -> "Cells":
-        centres = _k_means(rows, count, workers)
-        measures, nearest = centres.nearest_to(rows, min(MOST_OVERLAP, count))
-        return cls(centres, nearest, namespace(measures).asarray(measures[:, 0], copy=True))
+        return cls.around(_k_means(rows, count, workers), rows)
 
-    def members(self, overlap: int) -> Grouping:
-        return Grouping.by(self.nearest[:, :overlap], self.centres.rows.shape[0])
+    @classmethod
+    def around(cls, centres: Centres, rows: Array) -> "Cells":
+        xp, (measures, nearest) = (
+            namespace(rows),
+            centres.nearest_to(rows, min(MOST_OVERLAP, centres.rows.shape[0])),
+        )
+        beyond = minimum(measures, xp.finfo(rows.dtype).max) - measures[:, :1]
+        farness = maximum(beyond, 0) / maximum(
+            xp.max(beyond, axis=1, keepdims=True), xp.finfo(rows.dtype).smallest_normal
+        )
+        return cls(
+            centres,
+            nearest,
+            farness + arange(nearest.shape[1], rows, rows.dtype),
+            xp.asarray(measures[:, 0], copy=True),
+        )
 
-    def of(self, others: Array, overlap: int) -> Grouping:
+    def members(self, overlap: float) -> Grouping:
+        return Grouping.by(self.nearest, self.centres.rows.shape[0], self.reluctance <= overlap)
+
+    def of(self, others: Array, overlap: float) -> Grouping:
         """Group other points by the cells that they would join."""
-        return Grouping.by(self.centres.nearest_to(others, overlap).points, self.centres.rows.shape[0])
+        return Cells.around(self.centres, others).members(overlap)
 
 
 def _k_means(rows: Array, count: int, workers: Workers) -> Centres:

@@ -1,18 +1,19 @@
 """How much work a recall takes. A few probes' true neighbours show which of them would share a cell."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array, arange, asarray, count_by, namespace, take, to_host
+from ...arrays import Array, arange, asarray, namespace, take, to_host
 from ...arrays.workers import Workers
 from ...geometry.products import lower_bounds
 from .cells import Cells
-from .tiles import Comparison
+from .tiles import Comparison, Found
 
 PROBES = 256
-AIM = 0.96
-"""The promise is 0.95, and the probes measure it to about 0.005."""
+PROMISE, AIM = 0.95, 0.965
+"""The probes measure a recall to about 0.006."""
 POINTS_A_CENTRE = 160
 FEWEST_CENTRES = 12
 
@@ -31,17 +32,21 @@ class Probes:
         found = Comparison(take(rows, points, axis=0), rows, k + 1, workers).among_all(numbers)
         return cls(points, found.points[:, 1:], namespace(rows).sqrt(found.measures[:, 1:]))
 
-    def recall_of(self, lists: Array) -> float:
-        """`lists` are those of the probes, as `(probes, k)`."""
-        return _share(
-            namespace(lists).any(self.neighbours[:, : lists.shape[1], None] == lists[:, None, :], axis=2)
-        )
+    def recall_of(self, found: Found) -> float:
+        """Judge the lists of all points, which begin with the point itself. Of tied neighbours, any will do."""
+        lengths = namespace(self.lengths).sqrt(take(found.measures, self.points, axis=0)[:, 1:])
+        return _share(lengths <= self.lengths[:, lengths.shape[1] - 1, None] * (1 + 2**-14))
 
-    def recall_in(self, cells: Cells, overlap: int, k: int) -> float:
-        own, theirs = (
-            take(cells.nearest, x, axis=0)[..., :overlap] for x in (self.points, self.neighbours[:, :k])
+    def overlap_for(self, cells: Cells, k: int) -> float:
+        """Return the least overlap at which enough of the k nearest share a cell with their probe; or ∞."""
+        xp, ends = namespace(self.points), (self.points[:, None], self.neighbours[:, :k])
+        own, theirs = (take(cells.nearest, x, axis=0) for x in ends)
+        mine, yours = (take(cells.reluctance, x, axis=0) for x in ends)
+        both = xp.maximum(mine[..., :, None], yours[..., None, :])
+        needed = xp.min(
+            xp.where(own[..., :, None] == theirs[..., None, :], both, asarray(math.inf, both)), axis=(2, 3)
         )
-        return _share(namespace(own).any(own[:, None, :, None] == theirs[:, :, None, :], axis=(2, 3)))
+        return float(np.quantile(to_host(needed), AIM, method="higher"))
 
     def share_unpruned(self, cells: Cells) -> float:
         """Estimate the share of pairs that balls around tight groups of points leave to an exact search."""
@@ -57,22 +62,21 @@ class Probes:
 @dataclass(frozen=True, eq=False)
 class Plan:
     cells: Cells
-    overlap: int
+    overlap: float
 
 
 def cheapest_plan(rows: Array, cells: Cells, probes: Probes, k: int, budget: float) -> Plan | None:
-    """Join more cells, and then larger ones, until enough is found. None past a budget of pairs a point."""
+    """Return cells that find enough, or None if they would pass a budget of pairs a point."""
     while True:
-        sizes = np.zeros(cells.centres.rows.shape[0])
-        for overlap in range(1, cells.nearest.shape[1] + 1):
-            sizes = sizes + to_host(count_by(cells.nearest[:, overlap - 1], len(sizes)))
-            if sizes @ sizes > budget * rows.shape[0]:
-                return None
-            if probes.recall_in(cells, overlap, k) >= AIM:
-                return Plan(cells, overlap)
+        overlap = probes.overlap_for(cells, k)
+        sizes = cells.members(overlap).sizes.astype(np.float64)
+        if sizes @ sizes > budget * rows.shape[0]:
+            return None
+        if overlap < math.inf:
+            return Plan(cells, overlap)
         if (count := len(sizes) // 4) < FEWEST_CENTRES:
             return None
-        cells = Cells.over(rows, count, cells.centres.workers)
+        cells = Cells.over(rows, count, cells.centres.workers)  # No overlap is enough: make the cells larger.
 
 
 def _share(marked: Array) -> float:

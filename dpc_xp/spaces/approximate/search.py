@@ -28,7 +28,7 @@ from ...geometry.metrics import Metric
 from ...geometry.ordering import share_to_search
 from ..indexed.search import Finish, Search
 from .cells import Cells
-from .plan import FEWEST_CENTRES, POINTS_A_CENTRE, Plan, Probes, cheapest_plan
+from .plan import FEWEST_CENTRES, POINTS_A_CENTRE, PROMISE, Plan, Probes, cheapest_plan
 from .tiles import Comparison, Found
 
 USUAL_K = 24
@@ -87,13 +87,15 @@ class ApproximateSearch(Search):
         members = plan.cells.members(plan.overlap)
         found = Comparison(rows, rows, k + 1, self.workers).within(members, members, "neighbours")
         found = self._completed(found, rows)
+        if (recall := probes.recall_of(found)) < PROMISE:  # Rounding has swamped the products.
+            return super().nearest(k, keys, keyed=keyed, finish=finish)
+        self.recall = min(self.recall, recall)
 
         def lists(part: slice) -> Sequence[Array]:
             lengths, points = _in_order(Found(*(x[part, :] for x in found)), part, keys)
             wanted = [lengths, take(keys, points)] if keyed else [lengths]
             return finish(part, *wanted) if finish else wanted
 
-        self.recall = min(self.recall, probes.recall_of(take(found.points, probes.points, axis=0)[:, 1:]))
         return self.workers.in_slices(lists, n, self.workers.slice_length(n, k))
 
     def nearest_to(self, coordinates: Array, keys: Array, limit: Array = NO_KEY) -> tuple[Array, Array]:

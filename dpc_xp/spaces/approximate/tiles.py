@@ -46,10 +46,12 @@ class Grouping(NamedTuple):
     sizes: HostArray
 
     @classmethod
-    def by(cls, groups: Array, count: int) -> "Grouping":
-        """`groups` has a row of group numbers for each point."""
-        members = cast(argsort(flat(groups)) // groups.shape[1], groups.dtype)
-        return cls(members, to_host(count_by(flat(groups), count)).astype(np.int64))
+    def by(cls, groups: Array, count: int, joined: Array = None) -> "Grouping":
+        """`groups` has a row of group numbers for each point, which joins them all, or the marked ones."""
+        entries = arange(math.prod(groups.shape), groups) if joined is None else indices_of(joined)
+        group = flat(groups)[entries]
+        members = cast(entries[argsort(group)] // groups.shape[1], groups.dtype)
+        return cls(members, to_host(count_by(group, count)).astype(np.int64))
 
     @classmethod
     def of(cls, members: Array) -> "Grouping":

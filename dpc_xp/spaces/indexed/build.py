@@ -56,8 +56,10 @@ def indexed_space(
     batches: bool = False,
     may_be_empty: bool = False,
     min_max: bool = False,
+    metric: Metric | None = None,
+    merge: bool = True,
 ) -> IndexedSpace:
-    """Check the input, choose the engine, and merge and index the rows."""
+    """Check the input, choose the engine, and merge and index the rows. A given `metric` replaces the options'."""
     precomputed = options.metric == "precomputed"
     X = as_distances(X) if precomputed else inputs.as_floats("X", X)
     if not precomputed:
@@ -89,7 +91,7 @@ def indexed_space(
     if rows.weight is not None:
         inputs.check_heaviest(clouds.largest(rows.weight), origin.batched)
     if not precomputed:
-        metric = _metric_of(rows.X, magnitude, options, min_max, row_name)
+        metric = metric or _metric_of(rows.X, magnitude, options, min_max, row_name)
     elif rows.row is None:
         metric = read_matrix(matrix, workers)
     else:
@@ -98,7 +100,7 @@ def indexed_space(
             X=arange(rows.X.shape[0], X)[:, None]
         )  # A point's coordinate is its place in that matrix.
         X = scatter("set", arange(shape[0], X), rows.row, rows.X[:, 0])[:, None]
-    space = distinct_points(rows, origin, clouds, metric, engine, workers, options.search)
+    space = distinct_points(rows, origin, clouds, metric, engine, workers, options.search, merge)
     return space if taking_part is None else among_all_rows(space, X, taking_part, rows.row)
 
 
@@ -121,13 +123,16 @@ def distinct_points(
     engine: Engine,
     workers: Workers,
     how: str = "exact",
+    merge: bool = True,
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
     X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
     in_rows = cloud is None and may_approximate(how, metric, engine, *X.shape)
     embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
-    if isinstance(metric, Precomputed):
-        first: Array | None = first_at_no_distance(metric, rows.counted, workers)
+    if not merge:
+        first = None
+    elif isinstance(metric, Precomputed):
+        first = first_at_no_distance(metric, rows.counted, workers)
     elif metric.wraps:
         first = first_on_one_place(X, cloud, rows.counted, metric, workers)
     else:
@@ -180,10 +185,12 @@ def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) ->
     total, length = chosen.shape[0], workers.slice_length(chosen.shape[0], X.shape[1])
     parts = [slice(start, min(start + length, total)) for start in range(0, total, length)]
     whole = empty((total, X.shape[1]), X)
-    for part, rows in zip(
-        parts, workers.map(lambda part: metric.embed(take(X, chosen[part], axis=0)).T, parts), strict=True
-    ):
-        whole = xpx.at(whole)[part, :].set(rows)
+
+    def fill(part: slice) -> None:
+        nonlocal whole  # Only NumPy gets threads, and it writes in place.
+        whole = xpx.at(whole)[part, :].set(metric.embed(take(X, chosen[part], axis=0)).T)
+
+    list(workers.map(fill, parts))
     return whole
 
 

@@ -1,10 +1,12 @@
 """The indexed space's points in an order that breaks ties; and the nearest of them to other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...arrays import Array, HostArray, arange, asarray, full, indices_of, namespace, scatter, take
 from ...arrays.devices import move
+from ...engines.listed import ListingMetric
+from ...geometry.elementwise import minimum
 from ...geometry.metrics import Precomputed
 from .. import inputs
 from ..distance_matrix import as_distances, nearest_given
@@ -47,6 +49,10 @@ class IndexedRanking:
 
     def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
         space, metric, order = self.space, self.space.metric, self.order
+        if isinstance(metric, ListingMetric):
+            metric, coordinates = metric.extended(X, caller)
+            length, rank = replace(self.search, metric=metric).nearest_to(coordinates, self.rank)
+            return order[minimum(rank, space.size - 1)], metric.distance(length)
         X = as_distances(X) if isinstance(metric, Precomputed) else inputs.as_floats("X", X)
         space.origin.check_holds(X, caller)
         inputs.check_shape(X, batches=False)

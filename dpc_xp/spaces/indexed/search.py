@@ -24,6 +24,7 @@ from ...arrays import (
 from ...arrays.forest import DisjointSets
 from ...arrays.workers import Workers
 from ...engines import run_search
+from ...engines.listed import ListingMetric
 from ...engines.screen import screening_pays
 from ...engines.seam import NO_KEY, Candidates, Engine, Queries, Reduction, Sweep, Tiles
 from ...geometry import rules
@@ -157,7 +158,7 @@ class Search:
 
         def task(engine: Engine, part: slice) -> Sequence[Array]:
             own_nodes = OwnNodes(self.index, engine.tile_shape(candidates), k)
-            if isinstance(bound, str) and not self.index.by_pivots:
+            if isinstance(bound, str) and self._has_boxes(self.index):
                 reach = minimum(own_nodes.nearby(self.metric, part), ceiling)
             else:
                 reach = ceiling if bound is None or isinstance(bound, str) else _of(bound, part)
@@ -193,9 +194,8 @@ class Search:
             there = take(self.coordinates(near), arange(here.shape[1], near) // stride)
             return minimum(self.metric.measure(here, there) * SLACK, unbounded)
 
-        # An order by pivots has no boxes worth walking down.
         width = asking.axes * max(1, 8 // stride)
-        bound = unbounded if asking.by_pivots else self.workers.each(first_bound, asking.size, width)
+        bound = self.workers.each(first_bound, asking.size, width) if self._has_boxes(asking) else unbounded
 
         def task(engine: Engine, part: slice) -> Sequence[Array]:
             queries = _queries(asking, part, _of(bound, part), -1, limit[part])
@@ -213,6 +213,10 @@ class Search:
             return self._sweep(engine, candidates, _queries(asking, part, bound[part], -1, NO_KEY), part)[1:]
 
         return take(self._run(candidates, task, asking, "neighbours")[0], invert(asking.order))
+
+    def _has_boxes(self, index: Index) -> bool:
+        """Whether they are worth a first bound."""
+        return not (index.by_pivots or isinstance(self.metric, ListingMetric))
 
     def _within(self, candidates: Candidates, bound: PerQuery, own: Array, sharpness: PerQuery) -> Array:
         def task(engine: Engine, part: slice) -> Sequence[Array]:

@@ -257,10 +257,14 @@ class IndexedSpace:
         )
 
     def _condensed_lists(
-        self, k: int, condense: Callable[[slice, Array, Array], Sequence[Array]], identify: bool = True
+        self,
+        k: int,
+        condense: Callable[[slice, Array, Array], Sequence[Array]],
+        identify: bool = True,
+        short: bool = False,
     ) -> list[Array]:
         """Join what `condense` makes of each slice's lengths and, if asked to `identify` them, neighbours."""
-        xp, may_be_short = namespace(self.row), self.clouds.sizes.min() <= k
+        xp, may_be_short = namespace(self.row), short or self.clouds.sizes.min() <= k
 
         def finish(part: slice, lengths: Array, rows: Array = None) -> Sequence[Array]:
             if rows is None or not may_be_short:
