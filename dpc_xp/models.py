@@ -52,6 +52,14 @@ class Model:
         return self._graph.delta
 
     @property
+    def probabilities_(self) -> Array:
+        return self.clusters_.probabilities
+
+    @property
+    def outlier_scores_(self) -> Array:
+        return self.clusters_.outlier_scores
+
+    @property
     def center_indices_(self) -> Array:
         return self.clusters_.centers
 
@@ -165,13 +173,14 @@ class SimilarityModel(Model):
         check_choice("variant", self.variant, list(VARIANTS))
         check_choice("scale", self.scale, (False, True))
         check_exclusive(n_clusters=self.n_clusters, centers=centers)
-        on_axes = self.metric in ("euclidean", "manhattan", "chebyshev") and self.period is None
+        options = self._search_options()
+        on_axes = options.metric in ("euclidean", "manhattan", "chebyshev") and self.period is None
         with on_device_of(X):
-            space = local_space_for(X, self._search_options(), where=where, min_max=self.scale and on_axes)
+            space = local_space_for(X, options, where=where, min_max=self.scale and on_axes)
             count = space.clouds.attainable(self.n_clusters)
             peaks, partition = similarity_density_peaks(
                 space, VARIANTS[self.variant], self.n_neighbors, count, centers
             )
-            self._keep(X, Clusters(PeakGraph(peaks), partition))
+            self._keep(X, Clusters(PeakGraph(peaks), partition, self.n_neighbors))
         self.parent_ = self._graph.parent
         return self

@@ -11,10 +11,14 @@ import numpy as np
 from .geometry.metrics import KINDS
 
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
-MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"]
+MetricName = Literal[
+    "euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed", "l1", "l2", "cityblock"
+]
 EngineName = Literal["auto", "portable", "compiled"]
 Assignment = Literal["parent", "nearest"]
 Period = float | Sequence[float | None] | None
+
+METRIC_ALIASES = {"l1": "manhattan", "l2": "euclidean", "cityblock": "manhattan"}
 
 
 def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
@@ -64,7 +68,8 @@ class SearchOptions:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.metric, list(KINDS))
+        check_choice("metric", self.metric, [*KINDS, *METRIC_ALIASES])
+        object.__setattr__(self, "metric", METRIC_ALIASES.get(self.metric, self.metric))
         check_choice("engine", self.engine, get_args(EngineName))
         check_choice("progress", self.progress, (None, True, False))
         check_number("working_memory", self.working_memory, above=0)

@@ -176,4 +176,4 @@ class PointFile:
 
 
 def float_type(arrays: Sequence[Array]) -> type[np.floating[Any]]:
-    return np.float32 if all(array.dtype.type is np.float32 for array in arrays) else np.float64
+    return np.float32 if all(array.dtype.type in (np.float16, np.float32) for array in arrays) else np.float64

@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, arange, asarray, cast, full, namespace, take, widest
+from ..methods import membership
 from ..methods.classic import noise
-from ..methods.classic.density import Density
+from ..methods.classic.density import Density, knn_density
 from ..methods.labels import Partition, without_points
 from ..methods.summary import summarise
-from ..options import CutOptions
+from ..options import CutOptions, DensityOptions
 from .peaks import PeakGraph, PointSet, on_own_device
 
 
@@ -24,8 +25,11 @@ class Clusters:
     to the largest number of clusters: `centers` with −1, the others with 0.
     """
 
-    def __init__(self, graph: PointSet, clusters: Partition) -> None:
+    def __init__(
+        self, graph: PointSet, clusters: Partition, n_neighbors: int = DensityOptions.n_neighbors
+    ) -> None:
         self.graph, self._space, self._clusters = graph, graph._space, clusters
+        self._n_neighbors = n_neighbors
         self._whole = clusters
         """With the noise still in them."""
         self._reach: Array | float = math.inf
@@ -53,6 +57,19 @@ class Clusters:
     def sizes(self) -> Array:
         """The number of rows in each cluster, not counting rows of weight 0."""
         return self._per_cluster(self._clusters.sizes)
+
+    @cached_property
+    @on_own_device
+    def probabilities(self) -> Array:
+        """How firmly each row belongs to its cluster: 1 in its body, less towards its rim, and 0 for label −1."""
+        member = self.graph._rows.read(self._clusters.label) >= 0
+        return self.graph._given(membership.probabilities(self._widths, member), 0)
+
+    @cached_property
+    @on_own_device
+    def outlier_scores(self) -> Array:
+        """How many times as wide each row's neighbourhood is as is typical of its cluster. About 1 is ordinary."""
+        return self.graph._given(membership.outlier_scores(self._widths), math.nan)
 
     @on_own_device
     def summary(self, *, flat: bool = False, names: Sequence[str] | None = None) -> dict[str, Array]:
@@ -94,6 +111,20 @@ class Clusters:
         """The points that users see as centres."""
         return self._clusters.centers
 
+    @cached_property
+    def _widths(self) -> membership.Widths:
+        (width, k), member = self._neighbourhoods(), self._clusters.label >= 0
+        widths = membership.typical_widths(self._space, width, self._whole, member, k)
+        return widths.of_rows(self.graph._rows)
+
+    def _neighbourhoods(self) -> tuple[Array, int]:
+        """Return the width of each point's, and how many neighbours it holds."""
+        k = self._space.clouds.list_length(self._n_neighbors)
+        return membership.width_from_density(self._space, self._knn_density(k)), k
+
+    def _knn_density(self, k: int) -> Array:
+        return knn_density(self._space, k)
+
     @on_own_device
     def _predict(self, X: Any, caller: str) -> Array:
         nearest, distance = self.graph._ranking.nearest_to(X, caller)
@@ -106,7 +137,7 @@ class Clusters:
     def _without(self, marked: Array) -> Self:
         """Return these clusters with label −1 for the marked points, which sizes and summaries then leave out."""
         clusters = copy.copy(self)
-        for name in "labels", "centers", "sizes", "_centers":
+        for name in "labels", "centers", "sizes", "probabilities", "outlier_scores", "_centers", "_widths":
             vars(clusters).pop(name, None)
         clusters._clusters = without_points(self._space, self._whole, marked)
         return clusters
@@ -129,7 +160,7 @@ class PeakClusters(Clusters):
     graph: PeakGraph
 
     def __init__(self, graph: PeakGraph, clusters: Partition, density: Density, cut: CutOptions) -> None:
-        super().__init__(graph, clusters)
+        super().__init__(graph, clusters, density.n_neighbors)
         self._density, self._cut = density, cut
 
     @cached_property
@@ -153,6 +184,9 @@ class PeakClusters(Clusters):
     @cached_property
     def _border_density(self) -> Array:
         return noise.border_density(self.graph._peaks, self._density, self._whole.label)
+
+    def _knn_density(self, k: int) -> Array:
+        return self.graph._peaks.rho if np.all(self._density.kind == "knn") else super()._knn_density(k)
 
     def _noise(self, kind: str) -> Array:
         peaks = self.graph._peaks

@@ -63,7 +63,7 @@ def decision_graph(
         The neighbours of the "knn" density, and of the border where there is no dc.
     metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"}
         "haversine" takes latitude and longitude in radians. With "precomputed", `X` is a square or
-        condensed distance matrix.
+        condensed distance matrix. "l2" means "euclidean", and "l1" and "cityblock" mean "manhattan".
     period : float or sequence, optional
         The period of every axis, or of each, with None for an open one.
     sample_weight : array of shape (n,) or (B, n), optional

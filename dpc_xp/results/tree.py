@@ -165,6 +165,10 @@ class TreeClusters(Clusters):
     def _noise_levels(self) -> Array:
         return noise_levels(self.graph._land, self._whole, whole_clusters=not self._counted)
 
+    def _neighbourhoods(self) -> tuple[Array, int]:
+        land = self.graph._land
+        return land.space.metric.distance(land.space.metric.scale / land.peaks.rho), land.k
+
     def _without_noise(self) -> Self:
         land, levels = self.graph._land, self._noise_levels
         clusters = self._without(land.level < levels)

@@ -39,7 +39,7 @@ def as_distances(values: Any) -> Array:
 def read_among(D: Array, rows: Array, workers: Workers) -> Precomputed:
     """As `read_matrix`, for a copy of the distances among some rows. The others may hold anything."""
     whole, count = Precomputed(rules.PRECOMPUTED, 64, math.inf, matrix=D, size=count_rows(D)), rows.shape[0]
-    real = D.dtype if D.dtype == namespace(D).float32 else widest("float", D)
+    real = inputs.float_for(D)
     among = workers.each(
         lambda part: cast(whole.stored(rows[:, None], rows[part][None, :]), real), count, count
     )

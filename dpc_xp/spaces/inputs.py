@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import (
     Array,
+    DType,
     HostArray,
     arange,
     asarray,
@@ -59,7 +60,7 @@ def as_numbers(name: str, values: Any) -> Array:
         raise type(error)(f"{name} must be a rectangular array of numbers, without text: {error}") from error
     xp = namespace(x)
     if is_short_float(x):
-        return cast(x, widest("float", x))
+        return cast(x, xp.float32)
     if xp.isdtype(x.dtype, "complex floating"):
         raise ValueError(f"Complex data not supported: {name} is {x.dtype}; pass its two parts as columns.")
     if not xp.isdtype(x.dtype, ("bool", "numeric")) or (isinstance(x, np.ndarray) and x.dtype.kind == "m"):
@@ -68,9 +69,15 @@ def as_numbers(name: str, values: Any) -> Array:
 
 
 def as_floats(name: str, values: Any) -> Array:
-    """Return an array of float32, if it is that already, or else of the widest float."""
     x = as_numbers(name, values)
-    return x if x.dtype == namespace(x).float32 else cast(x, widest("float", x))
+    return cast(x, float_for(x))
+
+
+def float_for(x: Array) -> DType:
+    """Return the type to compute in: float32 for floats of up to 32 bits, and else the widest float."""
+    xp = namespace(x)
+    is_narrow = xp.isdtype(x.dtype, "real floating") and xp.finfo(x.dtype).bits <= 32
+    return xp.float32 if is_narrow else widest("float", x)
 
 
 def check_shape(X: Array, batches: bool, may_be_empty: bool = False) -> None:
