@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from examples import examples_of
 from families import hard, plain
+from fit_noise import fit_noise
 from joblib import Parallel, delayed
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -236,4 +237,4 @@ def generate(sets, n_jobs=-1):
 
 
 if __name__ == "__main__":
-    TARGET.write_text(source(fit(*generate(SETS))), encoding="utf-8")
+    TARGET.write_text(source(fit(*generate(SETS)) | fit_noise()), encoding="utf-8")

@@ -1,75 +1,88 @@
 """How firmly each point belongs to its cluster, and how far it is from fitting any.
 
-Both compare the *width* of a point's neighbourhood, a distance, with what is typical of its cluster. A kernel's ρ
+Both compare the *width* of a point's neighbourhood, a distance, with what is typical of a cluster. A kernel's ρ
 would not serve, as it is 0 for all that lie beyond dc; nor would a given one, whose ratios mean nothing.
 """
 
 import math
-from typing import NamedTuple
 
-from ..arrays import Array, asarray, cast, namespace
+from ..arrays import Array, asarray, cast, namespace, take
 from ..geometry.elementwise import maximum, minimum
-from ..spaces.protocol import RowMap, Space
+from ..spaces.protocol import NeighbourLists, RowMap, SomeLists, Space
 from .labels import Partition
 
 FAINT = 1e-15
 """What a point of noise counts for in a mean: nothing, unless there are no others."""
-
-
-class Widths(NamedTuple):
-    """Distances, one for each point or each row."""
-
-    own: Array
-    of_cluster: Array
-    """The geometric mean over the cluster's members."""
-    expected: Array
-    """The same; but a cluster too small to fill a neighbourhood cannot vouch for itself, and leans on its cloud's."""
-
-    def of_rows(self, rows: RowMap) -> "Widths":
-        """A row of weight 0 goes with the nearest point, but has no neighbour nearer than that."""
-        own, of_cluster, expected = map(rows.read, self)
-        if rows.distance is not None:
-            own = namespace(own).maximum(own, cast(rows.distance, own.dtype))
-        return Widths(own, of_cluster, expected)
+MOST_PULL = math.log(2)
+"""A tight cluster nearby at most halves the width that is expected of a point, as its own may be truly wider."""
 
 
 def width_from_density(space: Space, knn_density: Array) -> Array:
-    """Return the distance in which a point's neighbours lie, made narrower if they are heavier than usual."""
+    """Return the distance at which a point's neighbours lie, made narrower if they are heavier than usual."""
     return _usual_weight(space) / knn_density
 
 
-def typical_widths(space: Space, width: Array, clusters: Partition, member: Array, k: int) -> Widths:
-    """`clusters` still hold their noise, which `member` leaves out. A `width` is taken from `k` neighbours."""
-    xp, clouds = namespace(width), space.clouds
-    label, count = clusters.label + 1, clusters.n_clusters + 1
+class Membership:
+    """`clusters` still hold their noise, which `member` leaves out. Results have one entry a row."""
 
-    def total(values: Array) -> Array:
-        return space.look_up(space.by_label("add", values, label, count), label)
+    def __init__(self, space: Space, rows: RowMap, width: Array, clusters: Partition, member: Array) -> None:
+        self._xp = xp = namespace(width)
+        self._space, self._rows, self._member = space, rows, member
+        self._label, self._count = clusters.label + 1, clusters.n_clusters + 1
+        self._level, self._mass = _level_of(width), space.weight / _usual_weight(space)
+        # A pile counts as one point, or it would make all around it look sparse.
+        self._say = xp.where(member, maximum(minimum(self._mass, 1.0), FAINT), asarray(FAINT, width))
+        self._typical = self._of_cluster(self._say * self._level) / self._of_cluster(self._say)
 
-    limits = xp.finfo(width.dtype)
-    width = minimum(maximum(width, float(limits.smallest_normal)), float(limits.max))
-    log_width, mass = xp.log(width), space.weight / _usual_weight(space)
-    # A pile counts as one point, or it would make all around it look sparse.
-    say = xp.where(member, maximum(minimum(mass, 1.0), FAINT), asarray(FAINT, mass))
-    of_cloud = clouds.spread(clouds.total(say * log_width) / clouds.total(say), width)
-    of_cluster = total(say * log_width) / total(say)
-    trust = minimum(maximum(total(mass * cast(member, mass.dtype)) - 1, 0.0) / k, 1.0)
-    expected = xp.exp(trust * of_cluster + (1 - trust) * of_cloud)
+    def probabilities(self) -> Array:
+        """As HDBSCAN's, a ratio of lengths that is 1 in the body of a cluster, and falls towards its rim."""
+        xp, space, read = self._xp, self._space, self._rows.read
+        of_members = xp.where(self._member, self._level, asarray(-math.inf, self._level))
+        highest = space.look_up(space.by_label("max", of_members, self._label, self._count), self._label)
+        body = xp.minimum(self._typical, highest)  # However the mean was rounded, some member has 1.
+        ratio = xp.exp(minimum(self._level_of_rows() - read(body), 0.0))
+        return xp.where(read(self._member), ratio, asarray(0, ratio))
 
-    # Rounding must not leave a cluster without a member of probability 1.
-    inverted = xp.where(member, -width, asarray(-math.inf, width))
-    narrowest = xp.minimum(-space.look_up(space.by_label("max", inverted, label, count), label), width)
-    return Widths(width, xp.maximum(xp.exp(of_cluster), narrowest), expected)
+    def outlier_scores(self, neighbours: NeighbourLists) -> Array:
+        """Return each width, over the least that is typical of a cluster in its neighbourhood."""
+        clouds, level, say = self._space.clouds, self._level, self._say
+        # A cluster too small to fill a neighbourhood cannot vouch for itself, and leans on its whole cloud.
+        others = self._of_cluster(self._mass * cast(self._member, level.dtype)) - 1
+        needed = clouds.spread((clouds.sizes - 1).clip(1, neighbours.lengths.shape[0]), level)
+        trust = minimum(maximum(others, 0.0) / needed, 1.0)
+        of_cloud = clouds.spread(clouds.total(say * level) / clouds.total(say), level)
+        typical = trust * self._typical + (1 - trust) * of_cloud
+        expected = expected_level(neighbours, typical, self._xp.full_like(level, math.inf))
+        return self._xp.exp(self._rows.read(expected) - self._level_of_rows())
+
+    def _of_cluster(self, values: Array) -> Array:
+        """Give each point its cluster's total."""
+        return self._space.look_up(self._space.by_label("add", values, self._label, self._count), self._label)
+
+    def _level_of_rows(self) -> Array:
+        """A row of weight 0 goes with the nearest point, but has no neighbour nearer than that."""
+        level, distance = self._rows.read(self._level), self._rows.distance
+        return level if distance is None else self._xp.minimum(level, _level_of(cast(distance, level.dtype)))
 
 
-def probabilities(widths: Widths, member: Array) -> Array:
-    """As HDBSCAN's, a ratio of lengths that is 1 in the body of a cluster, and falls towards its rim."""
-    ratio = minimum(widths.of_cluster / widths.own, 1.0)
-    return namespace(member).where(member, ratio, asarray(0, ratio))
+def expected_level(neighbours: NeighbourLists, typical: Array, reach: Array) -> Array:
+    """Raise the `typical` level of each point's cluster to that of any neighbour's, up to a length of `reach`.
+
+    In many dimensions strays gather into thin clusters of their own, but their neighbours lie in true ones.
+    """
+    return neighbours.map(_highest_nearby, typical, reach)[0]
 
 
-def outlier_scores(widths: Widths) -> Array:
-    return widths.own / widths.expected
+def _highest_nearby(lists: SomeLists, typical: Array, reach: Array) -> list[Array]:
+    xp, own = namespace(typical), typical[lists.own]
+    is_near = cast(lists.lengths, reach.dtype) <= reach[lists.own]
+    highest = xp.max(xp.where(is_near, take(typical, lists.points), own), axis=0)
+    return [xp.minimum(xp.maximum(own, highest), own + MOST_PULL)]
+
+
+def _level_of(width: Array) -> Array:
+    limits = namespace(width).finfo(width.dtype)
+    return -namespace(width).log(minimum(maximum(width, float(limits.smallest_normal)), float(limits.max)))
 
 
 def _usual_weight(space: Space) -> Array | float:

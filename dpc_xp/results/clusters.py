@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, arange, asarray, cast, full, namespace, take, widest
-from ..methods import membership
 from ..methods.classic import noise
 from ..methods.classic.density import Density, knn_density
 from ..methods.labels import Partition, without_points
+from ..methods.membership import Membership, width_from_density
 from ..methods.summary import summarise
 from ..options import CutOptions, DensityOptions
+from ..spaces.protocol import NeighbourLists
 from .peaks import PeakGraph, PointSet, on_own_device
 
 
@@ -62,14 +63,13 @@ class Clusters:
     @on_own_device
     def probabilities(self) -> Array:
         """How firmly each row belongs to its cluster: 1 in its body, less towards its rim, and 0 for label −1."""
-        member = self.graph._rows.read(self._clusters.label) >= 0
-        return self.graph._given(membership.probabilities(self._widths, member), 0)
+        return self.graph._given(self._membership.probabilities(), 0)
 
     @cached_property
     @on_own_device
     def outlier_scores(self) -> Array:
-        """How many times as wide each row's neighbourhood is as is typical of its cluster. About 1 is ordinary."""
-        return self.graph._given(membership.outlier_scores(self._widths), math.nan)
+        """How many times as wide each row's neighbourhood is as is typical of the clusters there; 1 is usual."""
+        return self.graph._given(self._membership.outlier_scores(self._neighbours()), math.nan)
 
     @on_own_device
     def summary(self, *, flat: bool = False, names: Sequence[str] | None = None) -> dict[str, Array]:
@@ -112,15 +112,17 @@ class Clusters:
         return self._clusters.centers
 
     @cached_property
-    def _widths(self) -> membership.Widths:
-        (width, k), member = self._neighbourhoods(), self._clusters.label >= 0
-        widths = membership.typical_widths(self._space, width, self._whole, member, k)
-        return widths.of_rows(self.graph._rows)
+    def _membership(self) -> Membership:
+        member = self._clusters.label >= 0
+        return Membership(self._space, self.graph._rows, self._widths(), self._whole, member)
 
-    def _neighbourhoods(self) -> tuple[Array, int]:
-        """Return the width of each point's, and how many neighbours it holds."""
+    def _widths(self) -> Array:
+        """Return that of each point's neighbourhood."""
         k = self._space.clouds.list_length(self._n_neighbors)
-        return membership.width_from_density(self._space, self._knn_density(k)), k
+        return width_from_density(self._space, self._knn_density(k))
+
+    def _neighbours(self) -> NeighbourLists:
+        return self._space.neighbours(self._space.clouds.list_length(self._n_neighbors))
 
     def _knn_density(self, k: int) -> Array:
         return knn_density(self._space, k)
@@ -137,7 +139,7 @@ class Clusters:
     def _without(self, marked: Array) -> Self:
         """Return these clusters with label −1 for the marked points, which sizes and summaries then leave out."""
         clusters = copy.copy(self)
-        for name in "labels", "centers", "sizes", "probabilities", "outlier_scores", "_centers", "_widths":
+        for name in "labels", "centers", "sizes", "probabilities", "outlier_scores", "_centers", "_membership":
             vars(clusters).pop(name, None)
         clusters._clusters = without_points(self._space, self._whole, marked)
         return clusters

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, Self
 
-from ..arrays import Array, HostArray, namespace
+from ..arrays import Array, HostArray
 from ..geometry.elementwise import minimum
 from ..methods.adaptive import cut_tree, grow_tree
 from ..methods.adaptive.dendrogram import Dendrogram
@@ -11,12 +11,12 @@ from ..methods.adaptive.hierarchy import Hierarchy
 from ..methods.adaptive.islands import split_islands
 from ..methods.adaptive.landscape import Landscape, survey
 from ..methods.adaptive.levels import rank_levels
-from ..methods.adaptive.noise import noise_levels
+from ..methods.adaptive.noise import Noise, find_noise
 from ..methods.adaptive.refine import densest
 from ..methods.adaptive.scales import at_right_scale
 from ..methods.labels import Partition, largest_first
 from ..options import GapOptions, check_count, check_exclusive, check_number
-from ..spaces.protocol import Peaks, RowMap, Space
+from ..spaces.protocol import NeighbourLists, Peaks, RowMap, Space
 from .clusters import Clusters
 from .gaps import GapClusters
 from .peaks import PeakGraph, PointSet, on_own_device
@@ -158,25 +158,26 @@ class TreeClusters(Clusters):
     @cached_property
     @on_own_device
     def noise(self) -> Array:
-        """Whether a row is in no cluster, or its neighbourhood is over twice as wide as is typical of its own."""
-        return self.graph._per_row(self.graph._land.level < self._noise_levels, True)
+        """Whether a row is in no cluster, or is much sparser than is typical of the clusters around it."""
+        return self.graph._per_row(self._noise.marked, True)
 
     @cached_property
-    def _noise_levels(self) -> Array:
-        return noise_levels(self.graph._land, self._whole, whole_clusters=not self._counted)
+    def _noise(self) -> Noise:
+        return find_noise(self.graph._land, self._whole, whole_clusters=not self._counted)
 
-    def _neighbourhoods(self) -> tuple[Array, int]:
-        land = self.graph._land
-        return land.space.metric.distance(land.space.metric.scale / land.peaks.rho), land.k
+    def _widths(self) -> Array:
+        metric = self._space.metric
+        return metric.distance(metric.scale / self.graph._peaks.rho)
+
+    def _neighbours(self) -> NeighbourLists:
+        return self.graph._land.neighbours
 
     def _without_noise(self) -> Self:
-        land, levels = self.graph._land, self._noise_levels
-        clusters = self._without(land.level < levels)
+        land, clusters = self.graph._land, self._without(self._noise.marked)
         clusters._clusters = largest_first(
             land.space, clusters._clusters.label, self._centers, 1, land.peaks.rho
         )
-        room = land.radius * namespace(levels).exp(land.level - levels)
-        clusters._reach = minimum(land.space.metric.distance(room), self._reach)
+        clusters._reach = minimum(land.space.metric.distance(self._noise.reach), self._reach)
         return clusters
 
 

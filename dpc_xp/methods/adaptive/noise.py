@@ -1,25 +1,75 @@
-"""Noise: the points that are much sparser than the body of their cluster."""
+"""Noise: the points that are much sparser than the clusters around them.
+
+A point can be so by the width of its neighbourhood, or by its density. The first decides in few dimensions. In many,
+all widths are alike, but a small step in width is a large one in density.
+"""
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 from ...arrays import Array, arange, asarray, cast, computed, namespace, take
 from ...arrays.forest import follow
 from ...geometry.elementwise import maximum
 from ...spaces.protocol import SomeLists
+from .. import constants
 from ..labels import Partition
+from ..membership import expected_level
 from .landscape import Landscape
 from .merging import FAINTEST
 
 NOISE_DROP = math.log(2)
-"""Noise has a neighbourhood over twice as wide as is typical of its cluster."""
+"""A neighbourhood over twice as wide as is typical of its cluster is noise in any dimension."""
+LEAST_DEVIATIONS = 1.65
+"""However thin, a point within so many standard deviations is ordinary: 1 in 20 of a normal law lies below."""
 EVEN_BAND, EVEN_SHARE = 0.4, 0.55
 """A background is even if this share of it lies within so much of its mean log density. A bell's flank is not."""
 STEPS = 4
+ROUNDING = 1e-4
+"""More than a mean of levels can be off by."""
 
 
-def noise_levels(land: Landscape, clusters: Partition, whole_clusters: bool) -> Array:
-    """Return, for each point, the level below which it would be noise.
+class Noise(NamedTuple):
+    marked: Array
+    reach: Array
+    """The length from each point beyond which a new row, to which it is the nearest, is noise."""
+
+
+def find_noise(
+    land: Landscape,
+    clusters: Partition,
+    whole_clusters: bool,
+    drop: float = constants.NOISE_DENSITY_DROP,
+    lead: float = constants.NEAREST_DENSITY_LEAD,
+) -> Noise:
+    """Only with `whole_clusters` may all of a cluster be noise.
+
+    In log density, noise lies `drop` below the clusters. A new row is measured by its nearest point alone, which
+    makes it seem denser by `lead` than a whole neighbourhood would.
+    """
+    xp, too_wide = namespace(land.level), _too_wide(land, clusters, whole_clusters)
+    too_thin = _too_thin(land, clusters, whole_clusters, drop)
+    least_for_new_rows = xp.maximum(too_wide, too_thin + lead / land.dimension)
+    return Noise(
+        land.level < xp.maximum(too_wide, too_thin), land.radius * xp.exp(land.level - least_for_new_rows)
+    )
+
+
+def _too_thin(land: Landscape, clusters: Partition, whole_clusters: bool, drop: float) -> Array:
+    """Return, for each point, the level below which its density would make it noise."""
+    xp, level, clustered = namespace(land.level), land.level, clusters.label >= 0
+    typical = _mean(land, clusters.label + 1, clusters.n_clusters + 1, level)
+    # The denser half of each cluster shows how far levels scatter, and strays do not add to it.
+    weight = land.weight * cast(clustered & (level >= typical), level.dtype)
+    variance = float(xp.sum(weight * (level - typical) ** 2)) / max(float(xp.sum(weight)), FAINTEST)
+    of_clusters = xp.where(clustered, typical, xp.min(level))
+    expected = expected_level(land.neighbours, of_clusters, 2 * land.radius)
+    levels = expected - max(drop / land.dimension, LEAST_DEVIATIONS * math.sqrt(variance))
+    return levels if whole_clusters else xp.minimum(levels, typical - ROUNDING)
+
+
+def _too_wide(land: Landscape, clusters: Partition, whole_clusters: bool) -> Array:
+    """Return, for each point, the level below which its width would make it noise.
 
     What is typical of a cluster is its mean level, unless an even background drags that down: then it is the mean
     of its dense body. With `whole_clusters`, a background that became a cluster of its own is noise as well.
