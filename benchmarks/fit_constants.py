@@ -2,7 +2,7 @@
 
     python benchmarks/fit_constants.py
 
-It is seeded, reads no data, and takes about seven minutes on two cores.
+It is seeded, reads no data, and takes about eight minutes on two cores.
 """
 
 from itertools import product

@@ -85,4 +85,6 @@ if __name__ == "__main__":
     for family in FAMILIES:
         rows = [x.outcomes(*fitted.values()) for x in examples if x.family == family.__name__]
         shares = np.ma.masked_invalid(rows).mean(axis=0).tolist()
-        print(f"{family.__name__:20}{len(rows):6}", *(" " * 11 if x is None else f"{x:11.0%}" for x in shares))
+        print(
+            f"{family.__name__:20}{len(rows):6}", *(" " * 11 if x is None else f"{x:11.0%}" for x in shares)
+        )

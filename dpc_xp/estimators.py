@@ -58,6 +58,8 @@ class DensityPeaks(PeaksEstimator, ClassicModel):
     Attributes
     ----------
     labels_, rho_, delta_, parent_ : arrays of shape (n,)
+    probabilities_, outlier_scores_ : arrays of shape (n,)
+        How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
     n_clusters_ : int
     center_indices_ : array of shape (n_clusters_,)
     cluster_centers_ : array of shape (n_clusters_, d); None with precomputed distances
@@ -93,8 +95,8 @@ class AdaptiveDensityPeaks(PeaksEstimator, AdaptiveModel):
     n_neighbors : int, optional
         By default 3 + log₂ n.
     noise : bool, default=False
-        Label −1 the points whose neighbourhood is over twice as wide as is typical of their cluster,
-        and an even background around the clusters.
+        Label −1 the points that are much sparser than the clusters around them, and an even background.
+        That is a neighbourhood over twice as wide or, in many dimensions, about a tenth as dense.
     metric, period, engine, working_memory, n_threads, progress
         See `decision_graph`.
 
@@ -102,6 +104,8 @@ class AdaptiveDensityPeaks(PeaksEstimator, AdaptiveModel):
     ----------
     labels_ : array of shape (n,)
         Cluster 0 is the largest.
+    probabilities_, outlier_scores_ : arrays of shape (n,)
+        How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
     n_clusters_ : int
     center_indices_, cluster_centers_ : arrays
         The densest row of each cluster.
@@ -146,6 +150,8 @@ class SimilarityDensityPeaks(PeaksEstimator, SimilarityModel):
     ----------
     labels_, rho_, delta_, parent_ : arrays of shape (n,)
         δ is in scaled units.
+    probabilities_, outlier_scores_ : arrays of shape (n,)
+        How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
     n_clusters_ : int
     center_indices_, cluster_centers_ : arrays
     clusters_ : Clusters

@@ -27,7 +27,9 @@ def test_short_floats_compute_in_float32(library, dtype):
     short = backend.xp.asarray(backend.asarray(X), dtype=getattr(backend.xp, dtype))
     single = backend.xp.asarray(short, dtype=backend.xp.float32)
     wanted = DensityPeaks(3).fit(single)
-    for given in [short, np.asarray(short), da.from_array(np.asarray(short))] if library == "jax" else [short]:
+    for given in (
+        [short, np.asarray(short), da.from_array(np.asarray(short))] if library == "jax" else [short]
+    ):
         model = DensityPeaks(3).fit(given)
         assert_array_equal(to_host(model.delta_), to_host(wanted.delta_), strict=True)
         assert_array_equal(to_host(model.predict(given)), to_host(wanted.labels_))

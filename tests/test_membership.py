@@ -48,7 +48,9 @@ def test_strays_score_highest_and_the_rim_is_least_sure(model):
     middles = np.array([BLOBS[label == TRUTH].mean(axis=0) for label in range(3)])
     outward = np.linalg.norm(BLOBS - middles[TRUTH], axis=1)
     assert spearmanr(outward, model.outlier_scores_[:450])[0] > 0.8
-    assert model.probabilities_[:450][outward < 1].mean() > model.probabilities_[:450][outward > 2].mean() + 0.3
+    assert (
+        model.probabilities_[:450][outward < 1].mean() > model.probabilities_[:450][outward > 2].mean() + 0.3
+    )
 
 
 def test_a_given_density_may_be_negative():
@@ -63,10 +65,19 @@ def test_every_metric(estimator, metric):
 
 
 def test_the_definition():
-    clusters = decision_graph(X, n_neighbors=7).cut(3)
-    width = np.sqrt(np.mean(np.sort(distances(X), axis=1)[:, 1:8] ** 2, axis=1))
-    typical = np.exp(np.bincount(clusters.labels, np.log(width)) / clusters.sizes)[clusters.labels]
-    assert_allclose(both(clusters), [np.minimum(typical / width, 1), width / typical])
+    points = np.vstack([BLOBS * np.c_[[1, 1.2, 1]][TRUTH], STRAYS, BLOBS[:60] / 20 + [3, 0]])
+    clusters = gap_clusters(points, 0.8)
+    labels, sizes, between = clusters.labels, clusters.sizes, distances(points)
+    nearby = np.argsort(between, axis=1)[:, :17]
+    log_width = np.log(np.mean(np.take_along_axis(between, nearby[:, 1:], axis=1) ** 2, axis=1)) / 2
+    typical, overall = (np.bincount(labels, log_width) / sizes)[labels], log_width.mean()
+    assert_allclose(clusters.probabilities, np.minimum(np.exp(typical - log_width), 1))
+
+    offset, alike = typical - overall, min(3 * np.std(log_width - typical), np.log(2))
+    kept = np.minimum((sizes[labels] - 1) / 16, 1) * (1 - np.exp(-((offset / alike) ** 2) / 2) / 2)
+    own = overall + kept * offset
+    expected = np.maximum(own[nearby].min(axis=1), own - np.log(2))
+    assert_allclose(clusters.outlier_scores, np.exp(log_width - expected))
 
 
 @pytest.mark.parametrize("model", [DensityPeaks(min_delta=500), AdaptiveDensityPeaks(2)], ids=repr)

@@ -1,14 +1,17 @@
 """Noise, and the new rows that `predict` refuses."""
 
+import fit_noise
 import numpy as np
 import pytest
 from definition import blobs
+from families import parts
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score as ari
 
 from dpc_xp import AdaptiveDensityPeaks, DensityPeaks
+from dpc_xp.methods import constants
 
 REFUSING = [
     AdaptiveDensityPeaks(max_gap=3),
@@ -42,6 +45,53 @@ def test_without_a_background_only_the_tails_are_noise(pile):
     X = blobs(1500)[0]
     X = np.vstack([X, np.repeat(X[:1], pile, axis=0)])
     assert 0 < (AdaptiveDensityPeaks(noise=True).fit_predict(X) < 0).mean() < 0.15
+
+
+def topics(n, strays, d, seed=0):
+    """Unit vectors around eight directions, then random ones, which lie less than twice as far from their nearest."""
+    rng = np.random.default_rng(seed)
+    around = parts.directions(np.random.default_rng(99), 8, d)[np.arange(n) % 8]
+    X = np.vstack([around + 0.7 * parts.directions(rng, n, d), parts.directions(rng, strays, d)])
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("d", [24, 100, 400])
+@pytest.mark.parametrize("strays", [20, 300])
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"n_clusters": 8}], ids=str)
+def test_strays_are_noise_in_many_dimensions(d, strays, options):
+    model = AdaptiveDensityPeaks(noise=True, **options).fit(topics(800, strays, d))
+    assert model.n_clusters_ == 8
+    assert (model.labels_[800:] < 0).mean() > 0.9
+    assert (model.labels_[:800] < 0).mean() < 0.02
+
+
+@pytest.mark.parametrize("d", [24, 100, 400])
+def test_predict_refuses_strays_in_many_dimensions(d):
+    refused = AdaptiveDensityPeaks(noise=True).fit(topics(800, 0, d)).predict(topics(200, 200, d, seed=1)) < 0
+    assert refused[200:].mean() > 0.9
+    assert refused[:200].mean() < 0.02
+
+
+@pytest.mark.parametrize("d", [4, 8, 16, 64, 256])
+def test_a_bell_loses_little_in_any_dimension(d):
+    assert (AdaptiveDensityPeaks(noise=True).fit_predict(blobs(1500, d, k=1)[0]) < 0).mean() < 0.12
+
+
+def test_a_small_wide_group_is_not_measured_by_a_remote_tight_cluster():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(0, 1, (500, 40)), rng.normal(100, 1.6, (8, 40))])
+    assert AdaptiveDensityPeaks(noise=True).fit_predict(X)[500:].tolist() == [1] * 8
+
+
+def test_with_a_given_number_no_cluster_is_all_noise():
+    labels = AdaptiveDensityPeaks(30, noise=True).fit_predict(topics(800, 300, 100))
+    assert len(set(labels) - {-1}) == 30
+
+
+def test_the_fitted_numbers_hold_on_other_draws():
+    examples = fit_noise.generate(range(2))
+    fitted = fit_noise.fit_noise(examples)
+    assert fitted == {name: pytest.approx(getattr(constants, name), rel=0.4) for name in fitted}
 
 
 @pytest.mark.parametrize(

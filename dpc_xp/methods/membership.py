@@ -2,6 +2,7 @@
 
 Both compare the *width* of a point's neighbourhood, a distance, with what is typical of a cluster. A kernel's ρ
 would not serve, as it is 0 for all that lie beyond dc; nor would a given one, whose ratios mean nothing.
+A *level* is minus the log of a width.
 """
 
 import math
@@ -13,8 +14,9 @@ from .labels import Partition
 
 FAINT = 1e-15
 """What a point of noise counts for in a mean: nothing, unless there are no others."""
-MOST_PULL = math.log(2)
-"""A tight cluster nearby at most halves the width that is expected of a point, as its own may be truly wider."""
+OTHER_SCALE = math.log(2)
+"""Clusters twice as wide as others have a scale of their own, so none is held to a stricter measure than that."""
+ALIKE_DEVIATIONS = 3
 
 
 def width_from_density(space: Space, knn_density: Array) -> Array:
@@ -45,15 +47,28 @@ class Membership:
 
     def outlier_scores(self, neighbours: NeighbourLists) -> Array:
         """Return each width, over the least that is typical of a cluster in its neighbourhood."""
-        clouds, level, say = self._space.clouds, self._level, self._say
-        # A cluster too small to fill a neighbourhood cannot vouch for itself, and leans on its whole cloud.
-        others = self._of_cluster(self._mass * cast(self._member, level.dtype)) - 1
-        needed = clouds.spread((clouds.sizes - 1).clip(1, neighbours.lengths.shape[0]), level)
-        trust = minimum(maximum(others, 0.0) / needed, 1.0)
-        of_cloud = clouds.spread(clouds.total(say * level) / clouds.total(say), level)
-        typical = trust * self._typical + (1 - trust) * of_cloud
-        expected = expected_level(neighbours, typical, self._xp.full_like(level, math.inf))
+        of_cloud = self._mean_of_cloud(self._level)
+        offset = self._typical - of_cloud
+        typical = of_cloud + offset * self._fullness(neighbours.lengths.shape[0]) * self._distinctness(offset)
+        expected = expected_level(neighbours, typical, self._xp.full_like(typical, math.inf))
         return self._xp.exp(self._rows.read(expected) - self._level_of_rows())
+
+    def _fullness(self, k: int) -> Array:
+        """A cluster too small to fill a neighbourhood cannot vouch for itself, and is measured by its cloud."""
+        clouds, mass = self._space.clouds, self._mass
+        others = self._of_cluster(mass * cast(self._member, mass.dtype)) - 1
+        return minimum(maximum(others, 0.0) / clouds.spread((clouds.sizes - 1).clip(1, k), mass), 1.0)
+
+    def _distinctness(self, offset: Array) -> Array:
+        """A cluster that differs from its cloud little more than members do among themselves goes halfway to it."""
+        variance = self._mean_of_cloud((self._level - self._typical) ** 2)
+        alike = minimum(maximum(ALIKE_DEVIATIONS**2 * variance, FAINT), OTHER_SCALE**2)
+        return 1 - self._xp.exp(-(offset**2) / (2 * alike)) / 2
+
+    def _mean_of_cloud(self, values: Array) -> Array:
+        clouds = self._space.clouds
+        means = clouds.total(self._say * values) / clouds.total(self._say)
+        return self._xp.zeros_like(values) + clouds.spread(means, values)
 
     def _of_cluster(self, values: Array) -> Array:
         """Give each point its cluster's total."""
@@ -77,7 +92,7 @@ def _highest_nearby(lists: SomeLists, typical: Array, reach: Array) -> list[Arra
     xp, own = namespace(typical), typical[lists.own]
     is_near = cast(lists.lengths, reach.dtype) <= reach[lists.own]
     highest = xp.max(xp.where(is_near, take(typical, lists.points), own), axis=0)
-    return [xp.minimum(xp.maximum(own, highest), own + MOST_PULL)]
+    return [xp.minimum(xp.maximum(own, highest), own + OTHER_SCALE)]
 
 
 def _level_of(width: Array) -> Array:

@@ -139,7 +139,15 @@ class Clusters:
     def _without(self, marked: Array) -> Self:
         """Return these clusters with label −1 for the marked points, which sizes and summaries then leave out."""
         clusters = copy.copy(self)
-        for name in "labels", "centers", "sizes", "probabilities", "outlier_scores", "_centers", "_membership":
+        for name in (
+            "labels",
+            "centers",
+            "sizes",
+            "probabilities",
+            "outlier_scores",
+            "_centers",
+            "_membership",
+        ):
             vars(clusters).pop(name, None)
         clusters._clusters = without_points(self._space, self._whole, marked)
         return clusters
