@@ -1,4 +1,4 @@
-"""Fit the two numbers of the noise rule for many dimensions, and print them with the share of strays that they find.
+"""Fit the two numbers of the noise rule for many dimensions, and print how many strays they find.
 
     python benchmarks/fit_noise.py
 

@@ -128,9 +128,7 @@ def test_choice_of_columns():
         files.choose_columns(table, None, exclude=["w", "rho"])
 
 
-@pytest.mark.parametrize(
-    ("stored", "expected"), [("f2", "f4"), ("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("i4", "f8")]
-)
+@pytest.mark.parametrize(("stored", "expected"), [("f4", "f4"), (">f4", "f4"), ("f8", "f8"), ("i4", "f8")])
 def test_numbers_keep_float32(stored, expected):
     source = save_npy("in.npy", np.asfortranarray(XYZ, stored))
     for names in (["1", "2", "3"], ["3", "1"]):

@@ -7,10 +7,17 @@ import numpy as np
 import pytest
 from conftest import Backend
 from definition import blobs
-from files_support import command
+from files_support import succeed
 from numpy.testing import assert_array_equal
 
-from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph, gap_clusters
+from dpc_xp import (
+    AdaptiveDensityPeaks,
+    DensityPeaks,
+    SimilarityDensityPeaks,
+    decision_graph,
+    files,
+    gap_clusters,
+)
 from dpc_xp.arrays import to_host
 from dpc_xp.spaces.inputs import as_floats
 
@@ -42,6 +49,11 @@ def test_numpy_float16_computes_in_float32(wrap):
     assert_array_equal(to_host(decision_graph(wrap(half)).delta), wanted, strict=True)
 
 
+def test_files_of_float16_are_read_as_float32(tmp_path):
+    np.save(tmp_path / "half.npy", X.astype(np.float16))
+    assert files.read(tmp_path / "half.npy").numbers(["1", "3"]).dtype == np.float32
+
+
 def test_no_float64_copy_is_made_on_the_way():
     half = np.ones((1000, 500), np.float16)
     tracemalloc.start()
@@ -65,5 +77,5 @@ def test_functions_dask_and_the_command_take_aliases(alias, name, tmp_path, monk
     assert_array_equal(gap_clusters(da.from_array(X), 1.5, metric=alias).labels.compute(), wanted)
     monkeypatch.chdir(tmp_path)
     np.save("points.npy", X)
-    command(f"points.npy --max-gap 1.5 --min-cluster-size 1 --metric {alias} -o labels.npy")
+    succeed(f"points.npy --max-gap 1.5 --min-cluster-size 1 --metric {alias} -o labels.npy")
     assert_array_equal(np.load("labels.npy"), wanted)

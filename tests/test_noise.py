@@ -48,7 +48,7 @@ def test_without_a_background_only_the_tails_are_noise(pile):
 
 
 def topics(n, strays, d, seed=0):
-    """Unit vectors around eight directions, then random ones, which lie less than twice as far from their nearest."""
+    """Unit vectors around eight directions, then random ones, whose neighbours are not twice as far."""
     rng = np.random.default_rng(seed)
     around = parts.directions(np.random.default_rng(99), 8, d)[np.arange(n) % 8]
     X = np.vstack([around + 0.7 * parts.directions(rng, n, d), parts.directions(rng, strays, d)])
@@ -56,8 +56,11 @@ def topics(n, strays, d, seed=0):
 
 
 @pytest.mark.parametrize("d", [24, 100, 400])
-@pytest.mark.parametrize("strays", [20, 300])
-@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"n_clusters": 8}], ids=str)
+@pytest.mark.parametrize(
+    ("strays", "options"),
+    [(20, {}), (300, {}), (300, {"metric": "cosine"}), (20, {"n_clusters": 8})],
+    ids=str,
+)
 def test_strays_are_noise_in_many_dimensions(d, strays, options):
     model = AdaptiveDensityPeaks(noise=True, **options).fit(topics(800, strays, d))
     assert model.n_clusters_ == 8

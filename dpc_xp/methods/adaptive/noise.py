@@ -1,7 +1,7 @@
 """Noise: the points that are much sparser than the clusters around them.
 
-A point can be so by the width of its neighbourhood, or by its density. The first decides in few dimensions. In many,
-all widths are alike, but a small step in width is a large one in density.
+A point can be so by the width of its neighbourhood, or by its density. The first decides in few dimensions.
+In many, all widths are alike, but a small step in width is a large one in density.
 """
 
 import math
