@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from examples import examples_of, graph_example_of
 from families import hard, plain
+from fit_noise import fit_noise
 from joblib import Parallel, delayed
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -251,4 +252,4 @@ def generate_graphs(sets, n_jobs=-1):
 
 
 if __name__ == "__main__":
-    TARGET.write_text(source(fit(*generate(SETS), generate_graphs(SETS))), encoding="utf-8")
+    TARGET.write_text(source(fit(*generate(SETS), generate_graphs(SETS)) | fit_noise()), encoding="utf-8")
