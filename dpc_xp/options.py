@@ -11,11 +11,15 @@ import numpy as np
 from .geometry.metrics import KINDS
 
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
-MetricName = Literal["euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"]
+MetricName = Literal[
+    "euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed", "l1", "l2", "cityblock"
+]
 EngineName = Literal["auto", "portable", "compiled"]
 SearchName = Literal["auto", "exact", "approximate"]
 Assignment = Literal["parent", "nearest"]
 Period = float | Sequence[float | None] | None
+
+METRIC_ALIASES = {"l1": "manhattan", "l2": "euclidean", "cityblock": "manhattan"}
 
 
 def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
@@ -66,7 +70,8 @@ class SearchOptions:
     search: SearchName = "exact"
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.metric, list(KINDS))
+        check_choice("metric", self.metric, [*KINDS, *METRIC_ALIASES])
+        object.__setattr__(self, "metric", METRIC_ALIASES.get(self.metric, self.metric))
         check_choice("engine", self.engine, get_args(EngineName))
         check_choice("search", self.search, get_args(SearchName))
         check_choice("progress", self.progress, (None, True, False))

@@ -211,8 +211,9 @@ def knn(X):
         (dpc_xp.DensityPeaks(3, density="knn").fit, "An estimator"),
         (dpc_xp.AdaptiveDensityPeaks().fit, "An estimator"),
         (dpc_xp.SimilarityDensityPeaks().fit, "An estimator"),
-        (partial(dpc_xp.gap_clusters, max_gap=1), "gap_clusters"),
-        (dpc_xp.dc_sweep, "dc_sweep"),
+        (partial(dpc_xp.gap_clusters, max_gap=1), "any function but"),
+        (dpc_xp.dc_sweep, "any function but"),
+        (partial(dpc_xp.neighbor_graph, n_neighbors=3), "any function but"),
     ],
 )
 def test_what_cannot_be_traced_says_so(jax, call, what):

@@ -73,7 +73,7 @@ def dc_sweep(
         DensityOptions(density, None, fraction) for fraction in ([] if fractions is None else fractions)
     ]
     with on_device_of(X):
-        space = local_space_for(X, search, sample_weight)
+        space = local_space_for(X, search, sample_weight, with_dc=True)
         cut = for_points(space, cut)
         default = float(default_fraction(space.clouds.sizes)[0])
         settings = settings or [DensityOptions(density, None, default * factor) for factor in AROUND_DEFAULT]

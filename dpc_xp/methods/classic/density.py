@@ -43,7 +43,7 @@ def choose_density(space: Space, options: DensityOptions) -> Density:
     elif asked is not None or kind in ("gaussian", "cutoff"):
         fraction = default_fraction(clouds.sizes) if asked is None else np.full(clouds.count, asked)
         dc = space.pair_quantile(fraction) * (CUTOFF_MARGIN if kind == "cutoff" else 1)
-    elif kind == "auto" and (is_small := clouds.sizes <= GAUSSIAN_UP_TO).any():
+    elif kind == "auto" and space.metric.is_complete and (is_small := clouds.sizes <= GAUSSIAN_UP_TO).any():
         dc = space.pair_quantile(default_fraction(clouds.sizes))
         lonely = clouds.total(cast(space.count_within(dc) == 0, space.row.dtype))
         dc = np.where(is_small & (4 * lonely <= clouds.sizes), dc, np.nan)

@@ -7,7 +7,7 @@ from ...arrays.workers import Workers
 from ...geometry.metrics import Metric
 from .. import inputs
 from ..clouds import Clouds
-from ..indexed.build import find_stand_ins, weigh
+from ..indexed.build import find_copies, find_stand_ins, weigh
 from .pairs import AllPairs
 from .slots import SlotClouds, side_by_side
 from .space import DenseSpace
@@ -17,7 +17,8 @@ def dense_points(
     rows: inputs.Rows, origin: Origin, clouds: Clouds, metric: Metric, workers: Workers
 ) -> DenseSpace:
     """`clouds` are those of the rows."""
-    X, n, stand_in = rows.X, rows.X.shape[0], find_stand_ins(rows, clouds.of, metric, workers)
+    X, n = rows.X, rows.X.shape[0]
+    stand_in = find_stand_ins(find_copies(rows, clouds.of, metric, workers), rows)
     chosen = arange(n, X) if stand_in is None else indices_of(stand_in == arange(n, X))
     places, present = side_by_side(clouds.subset(chosen), chosen)
     row, size = chosen[places], places.shape[0]
@@ -35,7 +36,7 @@ def dense_points(
     pairs = pairs_among(X if is_plain else take(X, row, axis=0), clouds.count, metric, workers)
     weight, copies = weigh(rows, None if is_plain else point_of_row, size)
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
-    return DenseSpace(X, origin, pairs, slots, row, point_of_row, weight, copies, *given)
+    return DenseSpace(X, origin, pairs, slots, row, point_of_row, slots.masked(weight, 1), copies, *given)
 
 
 def pairs_among(X: Array, n_clouds: int, metric: Metric, workers: Workers) -> AllPairs:

@@ -43,6 +43,7 @@ class DenseSpace(HeldSpace):
     """A `LocalSpace` whose points are numbered by their slots, in the order of their rows.
 
     Methods that index columns freely get a single checked cloud, in which every slot holds a point.
+    Any other slot has no `copies`, and a weight of 1 that is never counted, so that arithmetic on it is harmless.
     """
 
     X: Array

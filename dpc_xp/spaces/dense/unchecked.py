@@ -24,8 +24,9 @@ from .slots import UncheckedClouds
 from .space import DenseSpace
 
 
-def unchecked_space(X: Array, options: SearchOptions, sample_weight: Any, rho: Any, where: Any) -> DenseSpace:
-    """`X` holds floats. Whatever needs only shapes is checked."""
+def unchecked_space(X: Any, options: SearchOptions, sample_weight: Any, rho: Any, where: Any) -> DenseSpace:
+    """Whatever needs only shapes is checked."""
+    X = inputs.as_floats("X", X)
     inputs.check_shape(X, batches=True)
     inputs.check_columns_for(X, options.metric)
     xp, shape, origin = namespace(X), tuple(X.shape[:-1]), Origin.of(X, tuple(X.shape[:-1]))
@@ -60,7 +61,7 @@ def unchecked_space(X: Array, options: SearchOptions, sample_weight: Any, rho: A
     weight = cast(copies, widest("float", X))
     if rows.weight is not None:
         weight = exact_totals(rows.weight, point_of_row + 1, size + 1, by_group_unread)[1:]
-    weight = xp.where(standing_in, asarray(1, weight), weight)
+    weight = xp.where(copies > 0, weight, asarray(1, weight))
     given = rows.weight is not None, rows.rho, taking_part
     return DenseSpace(X, origin, pairs, clouds, slot, point_of_row, weight, copies, *given)
 

@@ -60,9 +60,11 @@ def indexed_space(
     batches: bool = False,
     may_be_empty: bool = False,
     min_max: bool = False,
+    metric: Metric | None = None,
+    merge: bool = True,
     arrange: Callable[..., LocalSpace] | None = None,
 ) -> LocalSpace:
-    """Check the input, choose the engine, and merge and index the rows.
+    """Check the input, choose the engine, and merge and index the rows. A given `metric` replaces the options'.
 
     A space that needs no engine and no index brings its own way to `arrange` them, in place of `distinct_points`.
     """
@@ -79,7 +81,7 @@ def indexed_space(
     used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
     if arrange is None:
         engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
-        arrange = partial(distinct_points, engine=engine, how=options.search)
+        arrange = partial(distinct_points, engine=engine, how=options.search, merge=merge)
     elif options.engine == "auto" and memory_of(X) == "cpu":
         X = to_host(X)
     workers, matrix = workers_for(X, options), X
@@ -101,7 +103,7 @@ def indexed_space(
     if rows.weight is not None:
         inputs.check_heaviest(clouds.largest(rows.weight), origin.batched)
     if not precomputed:
-        metric = _metric_of(rows.X, magnitude, options, min_max, row_name)
+        metric = metric or _metric_of(rows.X, magnitude, options, min_max, row_name)
     elif rows.row is None:
         metric = read_matrix(matrix, workers)
     else:
@@ -133,12 +135,18 @@ def distinct_points(
     engine: Engine,
     workers: Workers,
     how: str = "exact",
+    merge: bool = True,
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
     X, n, cloud = rows.X, rows.X.shape[0], clouds.of
     in_rows = cloud is None and may_approximate(how, metric, engine, *X.shape)
     embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
-    stand_in = find_stand_ins(rows, cloud, metric, workers, None if embedded is None else embedded[:n, :])
+    first = (
+        find_copies(rows, cloud, metric, workers, None if embedded is None else embedded[:n, :])
+        if merge
+        else None
+    )
+    stand_in = find_stand_ins(first, rows)
     means, batch = (metric, engine, workers), clouds.count > 1
 
     if stand_in is None:
@@ -168,23 +176,18 @@ def distinct_points(
     )
 
 
-def find_stand_ins(
+def find_copies(
     rows: inputs.Rows, cloud: Array | None, metric: Metric, workers: Workers, embedded: Array = None
 ) -> Array | None:
-    """Return the row that stands for each, or −1 for weight 0; or None if each is a point of weight 1."""
+    """As `first_copies`, for whatever the metric makes one point. The rows may have been `embedded` already."""
     X = rows.X
     if isinstance(metric, Precomputed):
-        first: Array | None = first_at_no_distance(metric, rows.counted, workers)
-    elif metric.wraps:
-        first = first_on_one_place(X, cloud, rows.counted, metric, workers)
-    else:
-        # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
-        first = first_copies(
-            X if not metric.on_sphere else metric.embed(X).T if embedded is None else embedded, cloud, workers
-        )
-    if first is None and rows.weight is None:
-        return None
-    return _stand_ins(arange(X.shape[0], X) if first is None else first, rows)
+        return first_at_no_distance(metric, rows.counted, workers)
+    if metric.wraps:
+        return first_on_one_place(X, cloud, rows.counted, metric, workers)
+    if metric.on_sphere:  # Parallel rows are one direction. As separate points they would be false peaks.
+        X = metric.embed(X).T if embedded is None else embedded
+    return first_copies(X, cloud, workers)
 
 
 def weigh(rows: inputs.Rows, point_of_row: Array | None, size: int) -> tuple[Array, Array | None]:
@@ -205,17 +208,23 @@ def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) ->
     total, length = chosen.shape[0], workers.slice_length(chosen.shape[0], X.shape[1])
     parts = [slice(start, min(start + length, total)) for start in range(0, total, length)]
     whole = empty((total, X.shape[1]), X)
-    for part, rows in zip(
-        parts, workers.map(lambda part: metric.embed(take(X, chosen[part], axis=0)).T, parts), strict=True
-    ):
-        whole = xpx.at(whole)[part, :].set(rows)
+
+    def fill(part: slice) -> None:
+        nonlocal whole  # Only NumPy gets threads, and it writes in place.
+        whole = xpx.at(whole)[part, :].set(metric.embed(take(X, chosen[part], axis=0)).T)
+
+    list(workers.map(fill, parts))
     return whole
 
 
-def _stand_ins(first: Array, rows: inputs.Rows) -> Array:
-    """Return the row that stands for each: the densest of its copies that have weight, else the first."""
-    if rows.weight is None and rows.rho is None:
+def find_stand_ins(first: Array | None, rows: inputs.Rows) -> Array | None:
+    """Return the row that stands for each: the densest of its copies that have weight, else the first.
+
+    It is −1 for a row of weight 0. None says that each row is a point of weight 1.
+    """
+    if rows.weight is None and (first is None or rows.rho is None):
         return first
+    first = arange(rows.X.shape[0], rows.X) if first is None else first
     counted = rows.counted
     group = first[counted]
     order = lexsort(group) if rows.rho is None else lexsort(group, -rows.rho[counted])

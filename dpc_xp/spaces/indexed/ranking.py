@@ -1,8 +1,11 @@
 """The indexed space's points in an order that breaks ties; and the nearest of them to other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ...arrays import Array, namespace, take
+from ...engines.listed import ListingMetric
+from ...geometry.elementwise import minimum
 from ...geometry.metrics import Precomputed
 from ..held_ranking import HeldRanking
 from ..protocol import LocalSpace
@@ -15,6 +18,13 @@ class IndexedRanking(HeldRanking):
     search: Search
     order: Array
     rank: Array
+
+    def nearest_to(self, X: Any, caller: str) -> tuple[Array, Array]:
+        if not isinstance(self.space.metric, ListingMetric):
+            return super().nearest_to(X, caller)
+        metric, coordinates = self.space.metric.extended(X, caller)
+        length, rank = replace(self.search, metric=metric).nearest_to(coordinates, self.rank)
+        return self.order[minimum(rank, self.space.size - 1)], metric.distance(length)
 
     def _rank_nearest_to(self, coordinates: Array) -> tuple[Array, Array]:
         return self.search.nearest_to(coordinates, self.rank)
