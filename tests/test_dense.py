@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conftest import Backend
 from definition import assert_follows_definition, blobs, distances, gridded
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, decision_graph
@@ -133,6 +133,8 @@ def test_a_ragged_wide_batch_equals_its_clouds_in_any_blocks(dense, density):
         options = {"where": keep, "sample_weight": weight, "working_memory": memory, "n_threads": threads}
         batch = decision_graph(X, density=density, **options).cut(3, assign="nearest")
         assert_array_equal(batch.labels[keep], np.concat([one.labels for one in alone]))
+        assert_array_equal(batch.summary()["centroid"], [one.summary()["centroid"] for one in alone])
+        assert_allclose(batch.outlier_scores[keep], np.concat([one.outlier_scores for one in alone]))
         for name in "rho", "delta", "parent":
             assert_array_equal(
                 getattr(batch.graph, name)[keep], np.concat([getattr(x.graph, name) for x in alone])

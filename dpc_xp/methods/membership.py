@@ -34,7 +34,8 @@ class Membership:
         self._level, self._mass = _level_of(width), space.weight / _usual_weight(space)
         # A pile counts as one point, or it would make all around it look sparse.
         self._say = xp.where(member, maximum(minimum(self._mass, 1.0), FAINT), asarray(FAINT, width))
-        self._typical = self._of_cluster(self._say * self._level) / self._of_cluster(self._say)
+        total_say = maximum(self._of_cluster(self._say), FAINT / 2)  # A column's spare entries have none.
+        self._typical = self._of_cluster(self._say * self._level) / total_say
 
     def probabilities(self) -> Array:
         """As HDBSCAN's, a ratio of lengths that is 1 in the body of a cluster, and falls towards its rim."""

@@ -19,7 +19,8 @@ class _Members:
     def __init__(self, space: Space, clusters: Partition) -> None:
         self.space, self._centers, self._count = space, space.reader(clusters.centers), clusters.n_clusters
         self._label = clusters.label + 1  # The points of no cluster get a first entry, which is dropped.
-        self.clouds, self.weight = space.clouds.subset(clusters.centers), self._total(space.weight)
+        self.clouds = space.clouds.subset(clusters.centers)
+        self.weight = self._total(space.weight * cast(clusters.label >= 0, space.weight.dtype))
         self._share = space.weight / self.spread(self.weight, otherwise=math.inf)
 
     def of_centers(self, values: Array) -> Array:
