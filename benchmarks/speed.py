@@ -10,13 +10,15 @@ import tempfile
 import tracemalloc
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import peers
 import tile_loop
 from inputs import awkward_inputs, mixture, radius_for
-from measure import best_time, confirm, phases, table
+from measure import best_time, confirm, phases, table, timed
 from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
 from dpc_xp import (
     AdaptiveDensityPeaks,
@@ -26,6 +28,7 @@ from dpc_xp import (
     files,
     gap_clusters,
 )
+from dpc_xp.spaces.dense.space import DenseSpace
 
 
 def seconds(time):
@@ -242,7 +245,63 @@ def awkward(args):
         }
 
 
-SECTIONS = {f.__name__: f for f in (sizes, features, gaps, dimensions, operations, awkward, tile_loop.tiles)}
+def in_turn(*works, rounds=7):
+    """Return each one's best time. Taking turns exposes all to the same load."""
+    return np.min([[timed(work) for work in works] for _ in range(rounds)], axis=0)
+
+
+def tokens(args):
+    """Batches of tokens in PyTorch, cut to a quarter, against the same steps on one `torch.cdist`."""
+    import torch
+
+    def ours(X, k):
+        return decision_graph(X, density="knn", n_neighbors=5).cut(k, assign="nearest").labels
+
+    def plain(X, k):
+        D = torch.cdist(X, X)
+        rho = D.topk(6, largest=False).values.square().mean(-1).rsqrt()
+        delta = torch.where(rho[:, None, :] > rho[:, :, None], D, D.amax((1, 2), keepdim=True)).amin(-1)
+        return D.gather(1, (rho * delta).topk(k).indices[:, :, None].expand(-1, -1, X.shape[1])).argmin(1)
+
+    torch.manual_seed(0)
+    for B, n, d in (1, 256, 1024), (64, 196, 384), (16, 576, 1024), (8, 3136, 64):
+        X = torch.randn(B, n, 16) @ torch.randn(16, d) + 0.3 * torch.randn(B, n, d)
+        works = [partial(work, X, n // 4) for work in (ours, plain)]
+        assert adjusted_rand_score(*(work()[0] for work in works)) > 0.95
+        time, theirs = in_turn(*works)
+        row = {"Batch": f"{B} × {n:,} × {d:,}", "dpc_xp": seconds(time), "Plain PyTorch": seconds(theirs)}
+        yield row | {"Ratio": f"{time / theirs:.2g}"}
+
+
+def spaces(args):
+    """Milliseconds in the dense space / in the indexed one, around the limits between them. Bold is the choice."""
+    fits = {
+        "knn": lambda X: decision_graph(X, density="knn").cut(5),
+        "Defaults": lambda X: decision_graph(X).cut(),
+        "Adaptive": lambda X: AdaptiveDensityPeaks().fit(X).clusters_,
+    }
+
+    def forced(fit, X, is_dense):
+        with patch("dpc_xp.spaces.suits_dense", lambda *_: is_dense):
+            fit(X)
+
+    for n, d in (100, 3), (500, 3), (1000, 3), (2000, 3), (1000, 64), (3000, 64), (1000, 384), (100, 10_000):
+        X, row = mixture(n, d, dtype=np.float32), {"Input": f"{n:,} × {d:,}"}
+        for title, fit in fits.items():
+            times = [
+                f"{1e3 * x:.3g}"
+                for x in in_turn(*(partial(forced, fit, X, x) for x in (True, False)), rounds=4)
+            ]
+            chosen = not isinstance(fit(X)._space, DenseSpace)
+            times[chosen] = f"**{times[chosen]}**"
+            row[title] = " / ".join(times)
+        yield row
+
+
+SECTIONS = {
+    f.__name__: f
+    for f in (sizes, features, gaps, dimensions, operations, awkward, tokens, spaces, tile_loop.tiles)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

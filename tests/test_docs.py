@@ -53,8 +53,8 @@ def stand_ins(tmp_path, monkeypatch):
 def test_python_examples(page, stand_ins):
     scope = {"__name__": "__main__"}
     for example in examples(page, "python"):
-        if "import torch" in example:
-            pytest.importorskip("torch")
+        for library in re.findall("^import (torch|jax)", example, re.M):
+            pytest.importorskip(library)
         exec(compile(example, page.name, "exec"), scope)
 
 

@@ -51,6 +51,8 @@ def decision_graph(
     """Compute each point's density ρ and its distance δ to the nearest denser point.
 
     Memory is O(n) plus `working_memory`. In few dimensions, time grows with the number of near pairs.
+    With the knn density or a given `rho`, `jax.jit` and `jax.vmap` can trace this and `cut(n_clusters)`. Then,
+    and for small inputs on a GPU, values are not checked: all labels of a bad cloud are −1. See docs/tokens.md.
 
     Parameters
     ----------
