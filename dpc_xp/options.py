@@ -8,6 +8,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from .arrays import is_traced
+from .arrays.tracing import untraceable
 from .geometry.metrics import KINDS
 
 DensityName = Literal["auto", "gaussian", "cutoff", "knn"]
@@ -40,6 +42,8 @@ def check_number(name: str, value: Any, above: float = -math.inf, up_to: float =
     """Check an optional finite number. A 0-d array of any library is one too."""
     if value is None:
         return
+    if is_traced(value):
+        raise untraceable(name)
     if isinstance(value, bool | str | complex) or not hasattr(value, "__float__") or np.ndim(value):
         raise TypeError(f"{name}={value!r} is not a number; give one, or None.")
     if not (math.isfinite(value) and above < float(value) <= up_to):

@@ -76,6 +76,11 @@ def test_in_few_columns_it_has_the_portable_engines_bits(dense, model, dtype):
     assert_array_equal(got.predict(X + 0.25), wanted.predict(X + 0.25))
 
 
+def test_many_new_rows_get_the_labels_of_few(dense):
+    model, new = DensityPeaks(20).fit(gridded(500)), gridded(20_000, seed=1, step=2**-3)
+    assert_array_equal(model.predict(new), np.concat([model.predict(part) for part in np.split(new, 10)]))
+
+
 def wide(kind, n=300, d=48):
     """Whole numbers, whose squared distances float32 holds exactly within a cluster."""
     rng = np.random.default_rng(0)

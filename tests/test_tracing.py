@@ -202,6 +202,8 @@ def knn(X):
         (dpc_xp.decision_graph, "A density that has a dc"),
         (partial(dpc_xp.decision_graph, density="knn", engine="compiled"), "engine='compiled'"),
         (partial(dpc_xp.decision_graph, density="knn", metric="precomputed"), "metric='precomputed'"),
+        (lambda X: dpc_xp.decision_graph(X, dc=X[0, 0]), "dc"),
+        (lambda X: dpc_xp.DensityPeaks(3).fit(GRIDS[0]).predict(X), "predict"),
         (lambda X: knn(X).cut(), "A cut without n_clusters"),
         (lambda X: knn(X).cut(min_delta=1), "A cut without n_clusters"),
         (lambda X: knn(X).cut(3, min_cluster_size=2), "min_cluster_size"),

@@ -11,7 +11,7 @@ import array_api_compat as compat
 import numpy as np
 
 from .basics import Array, asarray, cast, contiguous, full, is_traced, namespace, to_host, widest
-from .tracing import explaining_tracers, without_gradient
+from .tracing import explaining_tracers, untraceable, without_gradient
 
 _DLPACK_MEMORY = {1: "cpu", 2: "cuda", 3: "cpu", 13: "cuda"}  # 3 is pinned host memory, 13 managed memory.
 _LESS_MEMORY = "pass float32, free other arrays, or cluster on the CPU with dpc_xp.to_device(X, 'cpu')."
@@ -183,6 +183,8 @@ class Origin:
         return len(self.shape) == 2
 
     def check_holds(self, X: Array, caller: str) -> None:
+        if is_traced(X):
+            raise untraceable(caller)
         if namespace(X) is not namespace(self.like) or compat.device(X) != compat.device(self.like):
             new, fitted = (
                 f"a {type(x).__module__.split('.')[0]} array on {compat.device(x)}" for x in (X, self.like)

@@ -1,5 +1,9 @@
 """From checked rows to the dense space: each cloud's points take its first slots."""
 
+from dataclasses import replace
+
+from array_api_compat import is_jax_array
+
 from ...arrays import Array, arange, contiguous, full, indices_of, namespace, scatter, take
 from ...arrays.devices import Origin
 from ...arrays.tracing import computed_once
@@ -41,6 +45,8 @@ def dense_points(
 
 def pairs_among(X: Array, n_clouds: int, metric: Metric, workers: Workers) -> AllPairs:
     """Return those of rows that come cloud after cloud."""
+    if is_jax_array(X):  # Each of its steps costs too much to start for blocks that fit a cache.
+        workers = replace(workers, on_cpu=False)
     coordinates = computed_once(contiguous(metric.embed(X).T))
     coordinates = namespace(X).reshape(coordinates, (n_clouds, -1, coordinates.shape[1]))
     return AllPairs(coordinates, coordinates, metric, workers)

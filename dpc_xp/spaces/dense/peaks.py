@@ -19,17 +19,22 @@ from ...arrays import (
     to_host,
 )
 from ...arrays.forest import follow_unread
+from ...engines.portable import PortableEngine
 from ...engines.seam import NO_KEY
 from ...geometry import rules
 from ...geometry.elementwise import minimum
 from ..clouds import Clouds
 from ..held_ranking import HeldRanking
 from ..indexed.peaks import parents_in_lists
+from ..indexed.search import Search
 from ..lists import HeldLists
 from ..protocol import LocalSpace, RowMap, SomeLists
 from .blocks import Block
 from .pairs import AllPairs, marked_first
 from .slots import SlotClouds, side_by_side
+
+INDEXED_FROM_PAIRS = 2**22
+"""New rows can be far more than the points. Beyond so many pairs, an index of the points pays for them."""
 
 
 @dataclass(eq=False)
@@ -54,7 +59,13 @@ class DenseRanking(HeldRanking):
         return self._map_to(xp.where(point < 0, self.order[rank], point), self.space.metric.distance(length))
 
     def _rank_nearest_to(self, coordinates: Array) -> tuple[Array, Array]:
-        return self._rank_nearest_in(self.pairs.asked_by(coordinates.T[None, :, :]))
+        pairs, is_many = self.pairs, coordinates.shape[1] * self.space.size > INDEXED_FROM_PAIRS
+        if is_many and isinstance(coordinates, np.ndarray) and pairs.screen is None:
+            search = Search.over(
+                pairs.offered[0].T, pairs.metric, PortableEngine(), pairs.workers, batch=False
+            )
+            return search.nearest_to(coordinates, self.rank[search.index.order])
+        return self._rank_nearest_in(pairs.asked_by(coordinates.T[None, :, :]))
 
     def _nearest_to_rows(self, rows: Array) -> tuple[Array, Array]:
         X, count = self.space.X, self.clouds.count
