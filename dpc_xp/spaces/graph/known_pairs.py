@@ -104,6 +104,11 @@ class KnownPairs(ListingMetric):
     def far(self) -> float:
         return self.ceiling / 2
 
+    @property
+    def only_connects(self) -> bool:
+        xp, unit = namespace(self.reach), 2 if self.kind == rules.COSINE else 1
+        return bool(xp.all((self.edges.measure == 0) | (self.edges.measure == unit)))
+
     def measure(self, a: Array, b: Array) -> Array:
         """Bisect each source's edges, all at once."""
         xp, edges = namespace(a), self.edges

@@ -9,16 +9,17 @@ BETWEEN_PIECES = 10
 
 
 def link_peaks(
-    parent: Array, length: Array, rank: Array, edges: tuple[Array, Array, Array]
+    parent: Array, length: Array, rank: Array, edges: tuple[Array, Array, Array], least: Array
 ) -> tuple[Array, Array]:
     """Complete a forest whose roots, the peaks, have parent −1. Edges run both ways.
 
     A peak's *territory* is the points that hang from it. Its shortest way out goes down to a border, across an
     edge, and up to another territory's peak. If that peak is denser, it is the parent. Otherwise that peak links
     first, and the territory grows. The peaks that are left, one for each piece of the graph, hang from the densest.
+    No peak's link is shorter than its `least`.
     """
     xp, own = namespace(parent), arange(parent.shape[0], parent, parent.dtype)
-    a, b, way = edges
+    (a, b, way), is_peak = edges, parent < 0
     top, depth = _ways_up(parent, xp.where(parent < 0, asarray(0, length), length))
     while (crossing := indices_of(top[a] != top[b])).shape[0]:
         a, b, way = a[crossing], b[crossing], way[crossing]
@@ -33,9 +34,12 @@ def link_peaks(
         link = scatter("set", full(own.shape, -1, parent), a[chosen], b[chosen])
         top, depth = _ways_up(link, xp.where(link < 0, asarray(0, length), length))
     is_top, root = parent < 0, cast(xp.argmin(rank), parent.dtype)
+    length = xp.where(is_peak, xp.maximum(length, least), length)
     longest = float(xp.max(xp.where(is_top, asarray(0, length), length))) or 1.0
-    apart = longest * (BETWEEN_PIECES if int(xp.count_nonzero(is_top)) > 1 else 1)
-    return xp.where(is_top & (own != root), root, parent), xp.where(is_top, asarray(apart, length), length)
+    if int(xp.count_nonzero(is_top)) > 1:
+        longest *= BETWEEN_PIECES
+    apart = asarray(max(longest, float(xp.max(least[indices_of(is_top)]))), length)
+    return xp.where(is_top & (own != root), root, parent), xp.where(is_top, apart, length)
 
 
 def _ways_up(parent: Array, length: Array) -> tuple[Array, Array]:

@@ -25,8 +25,11 @@ from ...geometry.elementwise import maximum, minimum
 from ..indexed.peaks import IndexedPeaks, by_density
 from ..indexed.space import IndexedSpace
 from ..protocol import NeighbourLists
-from .known_pairs import KnownPairs
-from .paths import link_peaks
+from .known_pairs import FAR, KnownPairs
+from .paths import BETWEEN_PIECES, link_peaks
+
+MOST_ON_A_GRID = 4
+"""A point of a plane's grid may have so many neighbours, all at distance 1."""
 
 
 @dataclass(eq=False)
@@ -62,7 +65,13 @@ class GraphSpace(IndexedSpace):
         length, above = (found[0, :] for found in self.search.nearest(1, rank, limit=rank))
         parent = xp.where(above == NO_KEY, asarray(-1, order), take(order, minimum(above, self.size - 1)))
         a, b, measure = self._edges()
-        parent, length = link_peaks(parent, length, rank, (a, b, rules.length_of(measure, self.metric.kind)))
+        way = rules.length_of(measure, self.metric.kind)
+        # A point that is no neighbour lies beyond those that are, whatever the path says.
+        farthest, degree = scatter("max", xp.zeros_like(length), a, way), count_by(a, self.size)
+        least = xp.where(
+            degree < max(self.clouds.most_neighbours, 1), self._beyond(farthest, degree > 0), farthest
+        )
+        parent, length = link_peaks(parent, length, rank, (a, b, way), least)
         return IndexedPeaks(self, self.search, order, rank, rho, order[:1], length, parent)
 
     def nearest_of(self, points: Array) -> NoReturn:
@@ -95,6 +104,11 @@ class GraphSpace(IndexedSpace):
         kept = indices_of((a >= 0) & (b >= 0) & (a != b))
         return a[kept], b[kept], edges.measure[kept]
 
+    def _beyond(self, last: Array, has_any: Array) -> Array:
+        """Return where absent neighbours are taken to lie, from the length of the last that is known."""
+        lone = asarray(BETWEEN_PIECES * self.known.far / FAR, last)
+        return namespace(last).where(has_any, maximum(last, self.known.horizon), lone)
+
     def _condensed_lists(
         self,
         k: int,
@@ -103,11 +117,15 @@ class GraphSpace(IndexedSpace):
         short: bool = True,
     ) -> list[Array]:
         xp, known = namespace(self.row), self.known
+        if known.only_connects and self.clouds.most_neighbours > MOST_ON_A_GRID:
+            raise ValueError(
+                "Every distance in X is 1, so it tells only which rows are neighbours, and gives no density; "
+                "pass their distances, as with scikit-learn's mode='distance'."
+            )
 
         def filled(part: slice, lengths: Array, others: Array) -> Sequence[Array]:
             is_known = xp.isfinite(lengths)
             last = xp.max(xp.where(is_known, lengths, asarray(0, lengths)), axis=0)
-            beyond = xp.where(is_known[0, :], maximum(last, known.horizon), asarray(known.far, last))
-            return condense(part, xp.where(is_known, lengths, beyond), others)
+            return condense(part, xp.where(is_known, lengths, self._beyond(last, is_known[0, :])), others)
 
         return super()._condensed_lists(k, filled, identify, short=True)
