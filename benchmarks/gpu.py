@@ -5,7 +5,7 @@ import sys
 
 import cupy
 import torch
-from inputs import mixture, radius_for
+from inputs import embeddings, mixture, radius_for
 from measure import best_time, confirm, phases, table
 
 import dpc_xp
@@ -32,7 +32,7 @@ def torch_neighbours(X, block=2048):
 
 
 def case(title, n, d, make_model, peer=None, remote_row=False):
-    X = cupy.asarray(mixture(n, d, dtype="float32"))
+    X = cupy.asarray(embeddings(n, d)[0] if "embeddings" in title else mixture(n, d, dtype="float32"))
     if remote_row:
         X[-1] = 1e12
     model = make_model(X)
@@ -92,6 +92,7 @@ CASES = [
     ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks()),
     ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
     ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
+    ("1M × 384, embeddings, adaptive", 10**6, 384, lambda X: dpc_xp.AdaptiveDensityPeaks(metric="cosine")),
     ("10M × 3, gap", 10**7, 3, by_gap),
     ("100M × 3, gap", 10**8, 3, by_gap),
     ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40)),

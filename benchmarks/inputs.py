@@ -18,6 +18,18 @@ def mixture(n, d, seed=0, k=40, dtype=np.float64):
     return X
 
 
+def embeddings(n, d, seed=0, k=100):
+    """Return unit vectors and their clusters. Each is as wide as they are apart, along 20 axes of its own."""
+    rng = np.random.default_rng(seed)
+    X, truth = rng.standard_normal((n, d), dtype=np.float32), rng.integers(k, size=n)
+    for cluster in range(k):
+        rows = np.flatnonzero(truth == cluster)
+        spread = rng.standard_normal((len(rows), 20)) @ rng.normal(0, 0.45, (20, d))
+        X[rows] += rng.normal(0, 1.1, d) + spread
+    X /= np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    return X, truth
+
+
 def radius_for(X, neighbours):
     """Return the distance within which a point has so many others on average, from 200 of them."""
     probes = X[np.random.default_rng(0).choice(len(X), 200, replace=False)]

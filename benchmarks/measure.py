@@ -90,7 +90,9 @@ def confirm(model, X, samples=8):
         d, rho = distances_from(X, row, model), model.rho_
         denser = rho > rho[row]
         denser[:row] |= rho[:row] == rho[row]
-        if denser.any():
+        if model.recall_ < 1:
+            assert not denser.any() or float(model.delta_[row]) >= 0.999 * float(d[denser].min())
+        elif denser.any():
             np.testing.assert_allclose(
                 float(model.delta_[row]), float(d[denser].min()), rtol=1e-3, atol=1e-12
             )

@@ -48,6 +48,13 @@ def pydpc(X, _):
     Cluster(np.ascontiguousarray(X), fraction=0.02, autoplot=False)
 
 
+def evoc(X):
+    """Returns its labels."""
+    from evoc import EVoC
+
+    return EVoC().fit_predict(X)
+
+
 def faiss(X, _):
     from faiss import knn
 

@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import peers
 import tile_loop
-from inputs import awkward_inputs, mixture, radius_for
+from inputs import awkward_inputs, embeddings, mixture, radius_for
 from measure import best_time, confirm, phases, table
 from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
 from dpc_xp import (
     AdaptiveDensityPeaks,
@@ -153,6 +154,25 @@ def dimensions(args):
         yield case(f"structureless, {len(X):,} × {d}", DensityPeaks(40, density="knn"), X, "faiss")
 
 
+def approximate(args):
+    """A whole adaptive fit, with the cosine metric and the default search, on vectors that do not prune."""
+    for n in (50_000, 200_000, 10**6) if args.full else (30_000,):
+        (X, truth), model = embeddings(n, 384), AdaptiveDensityPeaks(metric="cosine")
+        ours = time_fit(model, X)
+        row = {
+            "Input": f"{n:,} × 384",
+            "Fit": seconds(ours),
+            "Recall": f"{model.recall_:.3f}",
+            "ARI": f"{adjusted_rand_score(truth, model.labels_):.3f}",
+            "predict 10,000": seconds(best_time(partial(model.predict, X[:10_000] + 0.01))),
+        }
+        if n < 10**6:
+            peers.evoc(X[:2000])
+            theirs = best_time(partial(peers.evoc, X), patience=4)
+            row |= {"EVoC": seconds(theirs), "Ratio": f"{ours / theirs:.2g}"}
+        yield row
+
+
 def operations(args):
     """What users do besides fitting one array."""
     X = mixture(10**6 if args.full else 10**5, 3)
@@ -242,7 +262,10 @@ def awkward(args):
         }
 
 
-SECTIONS = {f.__name__: f for f in (sizes, features, gaps, dimensions, operations, awkward, tile_loop.tiles)}
+SECTIONS = {
+    f.__name__: f
+    for f in (sizes, features, gaps, dimensions, approximate, operations, awkward, tile_loop.tiles)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -15,8 +15,8 @@ class PeaksEstimator(ClusterMixin, BaseEstimator, Model):
         """Give each row the label of the nearest fitted point, or −1 if the fit's own rule would not take it in.
 
         That is a row beyond `max_gap` or, with `noise` set, one so far out that it is as sparse as noise.
-        `X` must be of the library and device that `fit` was given. With `metric="precomputed"`, it holds
-        the distances from the new rows to the fitted ones.
+        `X` must be of the library and device that `fit` was given. After a fit to distances or to a graph, it
+        holds the distances from the new rows to the fitted ones, or to their neighbours among those.
         """
         check_is_fitted(self)
         if hasattr(self, "feature_names_in_") or hasattr(X, "columns"):
@@ -52,7 +52,7 @@ class DensityPeaks(PeaksEstimator, ClassicModel):
         Whose label every other point takes: see `DecisionGraph.cut`.
     noise : {None, "halo", "outliers"}, default=None
         Which points get label −1. "outliers" needs both `min_rho` and `min_delta`.
-    density, dc, neighbor_fraction, n_neighbors, metric, period, engine, working_memory, n_threads, progress
+    density, dc, neighbor_fraction, n_neighbors, search, metric, period, engine, working_memory, n_threads, progress
         See `decision_graph`. With `min_rho`, density "auto" is "gaussian" at every size.
 
     Attributes
@@ -60,9 +60,11 @@ class DensityPeaks(PeaksEstimator, ClassicModel):
     labels_, rho_, delta_, parent_ : arrays of shape (n,)
     probabilities_, outlier_scores_ : arrays of shape (n,)
         How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
+    recall_ : float or None
+        The share of the true neighbours that were found: 1 if the search was exact. None if a graph does not say.
     n_clusters_ : int
     center_indices_ : array of shape (n_clusters_,)
-    cluster_centers_ : array of shape (n_clusters_, d); None with precomputed distances
+    cluster_centers_ : array of shape (n_clusters_, d); None without coordinates
     dc_ : float or None
     graph_ : DecisionGraph
         Cut it again to try other centres without refitting.
@@ -97,6 +99,8 @@ class AdaptiveDensityPeaks(PeaksEstimator, AdaptiveModel):
     noise : bool, default=False
         Label −1 the points that are much sparser than the clusters around them, and an even background.
         That is a neighbourhood over twice as wide or, in many dimensions, about a tenth as dense.
+    search : {"auto", "exact", "approximate"}, default="auto"
+        How neighbours are found in many dimensions: see `neighbor_graph`.
     metric, period, engine, working_memory, n_threads, progress
         See `decision_graph`.
 
@@ -106,6 +110,8 @@ class AdaptiveDensityPeaks(PeaksEstimator, AdaptiveModel):
         Cluster 0 is the largest.
     probabilities_, outlier_scores_ : arrays of shape (n,)
         How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
+    recall_ : float or None
+        The share of the true neighbours that were found: 1 if the search was exact. None if a graph does not say.
     n_clusters_ : int
     center_indices_, cluster_centers_ : arrays
         The densest row of each cluster.
@@ -143,6 +149,8 @@ class SimilarityDensityPeaks(PeaksEstimator, SimilarityModel):
     scale : bool, default=True
         Measure after scaling each column to [0, 1], as the formulas expect. Not done with a `period`, or
         with the cosine, haversine or precomputed metric.
+    search : {"auto", "exact", "approximate"}, default="auto"
+        How neighbours are found in many dimensions: see `neighbor_graph`.
     metric, period, engine, working_memory, n_threads, progress
         See `decision_graph`.
 
@@ -152,6 +160,8 @@ class SimilarityDensityPeaks(PeaksEstimator, SimilarityModel):
         δ is in scaled units.
     probabilities_, outlier_scores_ : arrays of shape (n,)
         How firmly each row belongs to its cluster, from 0 to 1; and how far it is from fitting any.
+    recall_ : float or None
+        The share of the true neighbours that were found: 1 if the search was exact. None if a graph does not say.
     n_clusters_ : int
     center_indices_, cluster_centers_ : arrays
     clusters_ : Clusters

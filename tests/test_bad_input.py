@@ -36,7 +36,7 @@ def with_value(row, value):
         ([[1, 2], [3]], {}, "rectangular"),
         (X.astype("datetime64[s]"), {}, "non-numbers"),
         (X * 1j, {}, "Complex"),
-        (csr_array(X), {}, "sparse"),
+        (csr_array(X), {"metric": "chebyshev"}, "sparse"),
         (X, {"dc": 0}, "dc=0 .* above 0"),
         (X, {"dc": np.nan}, "dc=nan"),
         (X, {"dc": "wide"}, "dc='wide'"),

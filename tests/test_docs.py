@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,11 @@ def stand_ins(tmp_path, monkeypatch):
         ),
         "places": X[:, :2] / 20,
         "phi_psi": X[:, :2] / 5,
-        "cells": X,
+        "vectors": X,
     }.items():
         np.save(name, values)
+    words = np.random.default_rng(0).integers(0, 30, (900, 12)) + 30 * blobs(900, 3)[1][:, None]
+    np.savetxt("texts.txt", words, "word%d")
     np.float32(np.c_[X / 2, X[:, 0]]).tofile("000000.bin")
     for name, east in ("north", 0), ("south", 40):
         tile = dict(zip("xyz", (X * [1, 1, 5] + [east, 0, 20]).T, strict=True))
@@ -53,9 +56,9 @@ def stand_ins(tmp_path, monkeypatch):
 def test_python_examples(page, stand_ins):
     scope = {"__name__": "__main__"}
     for example in examples(page, "python"):
-        if "import torch" in example:
-            pytest.importorskip("torch")
-        exec(compile(example, page.name, "exec"), scope)
+        heavy = re.findall(r"^(?:import|from) (torch|jax|bertopic|scanpy)\b", example, re.M)
+        if all(map(find_spec, heavy)):
+            exec(compile(example, page.name, "exec"), scope)
 
 
 def test_the_forest_survey(stand_ins):
@@ -65,7 +68,9 @@ def test_the_forest_survey(stand_ins):
     assert {"center_x", "height", "area"} <= set(files.read("trees.csv").columns)
 
 
-@pytest.mark.parametrize("name", ["decision_graph", "gap_clusters", "DensityPeaks", "AdaptiveDensityPeaks"])
+@pytest.mark.parametrize(
+    "name", ["decision_graph", "gap_clusters", "neighbor_graph", "DensityPeaks", "AdaptiveDensityPeaks"]
+)
 def test_docstring_examples(name):
     example = doctest.DocTestParser().get_doctest(
         getattr(dpc_xp, name).__doc__, {name: getattr(dpc_xp, name)}, name, None, 0

@@ -112,7 +112,6 @@ def test_a_run_of_rows_each_near_the_next_is_not_one_point():
         (nearest_only, "unknown distance"),
         (lambda D: with_pair(nearest_only(D), 1e12), "unknown distance"),
         (lambda D: nearest_only(D) > 0, "unknown distance"),
-        (lambda D: csr_array(nearest_only(D)), "sparse.* would be distances of 0"),
     ],
 )
 def test_faults_are_refused_at_any_scale(spoil, message, scale):
@@ -139,7 +138,7 @@ def test_rows_of_weight_0_may_be_zeros():
 
 def test_predict_refuses_what_fit_does():
     D = distances(WIDE)
-    for new, message in (-D, "Negative"), (nearest_only(D), "far apart"), (csr_array(D), "distances of 0"):
+    for new, message in (-D, "Negative"), (nearest_only(D), "far apart"), (csr_array(D), "must be dense"):
         with pytest.raises((ValueError, TypeError), match=message):
             fit(D).predict(new)
 

@@ -17,7 +17,7 @@ from .fused import CompileError, FusedEngine
 from .listed import ListingEngine, ListingMetric
 from .portable import PortableEngine
 from .screen import ScreenEngine
-from .seam import Candidates, Engine, Pace
+from .seam import COMPILED_ON_CPU, Candidates, Engine
 
 Result = TypeVar("Result")
 
@@ -65,7 +65,9 @@ def choose_engine(
     if memory == "cpu":
         from . import cpu
 
-        return (_CompiledIfPossible if name == "auto" else FusedEngine)(cpu.launch, Pace(0.046)), to_host(X)
+        return (_CompiledIfPossible if name == "auto" else FusedEngine)(cpu.launch, COMPILED_ON_CPU), to_host(
+            X
+        )
     from . import cuda
 
     return FusedEngine(cuda.launch, cuda.PACE), working_cupy().from_dlpack(X)  # type: ignore[union-attr]

@@ -32,18 +32,18 @@ from ..geometry.index import BLOCK, GROUP
 from ..geometry.metrics import Metric
 from ..geometry.products import lower_bounds, product_error
 from .portable import Pairs, start_sweep
-from .seam import Candidates, Engine, Pace, Queries, Sweep, Tiles
+from .seam import Candidates, Pace, Queries, Sweep, Tiles
 
 SLACK = 1.001
 
 
 def screening_pays(
-    engine: Engine, metric: Metric, n: int, axes: int, share_to_search: Callable[[], float]
+    pace: Pace, metric: Metric, n: float, axes: int, share_to_search: Callable[[], float]
 ) -> bool:
     """Compare nanoseconds a pair: all pairs screened, or those that boxes leave."""
     screened = ScreenEngine.pace.nanoseconds_per_axis * axes + 0.8 + 50_000 / n
-    direct = engine.pace.nanoseconds_per_axis * axes
-    if not metric.takes_products or axes < engine.pace.fewest_screened_axes or direct <= screened:
+    direct = pace.nanoseconds_per_axis * axes
+    if not metric.takes_products or axes < pace.fewest_screened_axes or direct <= screened:
         return False
     return 2 * share_to_search() * direct > screened  # A block of queries needs about twice what one does.
 

@@ -103,6 +103,9 @@ class Pace(NamedTuple):
     """Below this, products never pay."""
 
 
+COMPILED_ON_CPU = Pace(0.046)
+
+
 class Engine(Protocol):
     @property
     def name(self) -> str: ...

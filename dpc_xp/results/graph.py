@@ -52,7 +52,8 @@ def decision_graph(
     ----------
     X : array of shape (n, d), or (B, n, d) for a batch of clouds
         From any Array API library, or a list or data frame. Results come in its library, on its device.
-        A Dask array is clustered in parts, on the current scheduler.
+        A Dask array is clustered in parts, on the current scheduler. A `NeighborGraph` or the rows of a SciPy
+        sparse matrix will do too.
     density : {"auto", "gaussian", "cutoff", "knn"}, default="auto"
         "auto" is "gaussian" if `dc` or `neighbor_fraction` is given, and up to 5,000 points unless over
         a quarter of them have no other within dc. Otherwise it is "knn".
@@ -65,7 +66,8 @@ def decision_graph(
         The neighbours of the "knn" density, and of the border where there is no dc.
     metric : {"euclidean", "manhattan", "chebyshev", "cosine", "haversine", "precomputed"}
         "haversine" takes latitude and longitude in radians. With "precomputed", `X` is a square or
-        condensed distance matrix. "l2" means "euclidean", and "l1" and "cityblock" mean "manhattan".
+        condensed distance matrix, in which infinity, or absence from a sparse one, means far.
+        "l2" means "euclidean", and "l1" and "cityblock" mean "manhattan".
     period : float or sequence, optional
         The period of every axis, or of each, with None for an open one.
     sample_weight : array of shape (n,) or (B, n), optional

@@ -29,8 +29,8 @@ def as_distances(values: Any) -> Array:
     """As `inputs.as_floats`, but a NumPy array keeps its type, as it may be too large to convert."""
     if inputs.is_sparse(values):
         raise TypeError(
-            "X is sparse, but metric='precomputed' needs every distance, and made dense its absent entries "
-            "would be distances of 0; compute them all, or pass the points themselves."
+            "X is sparse, but the distances here must be dense, and its absent entries would then be 0. "
+            "Sparse distances are taken as a SciPy matrix or a NeighborGraph, by fit and then by predict."
         )
     D = inputs.as_numbers("X", values)
     return D if isinstance(D, np.ndarray) else inputs.as_floats("X", D)
@@ -109,7 +109,7 @@ def nearest_given(
     if bool(xp.any(contradicts)):
         raise ValueError(
             f"Row {int(indices_of(contradicts)[0])} of X is at distance 0 from fitted rows that are far apart; "
-            "if 0 stands for an unknown distance, give the true one or a large one."
+            "if 0 stands for an unknown distance, give the true one, or infinity."
         )
     return distance, place
 

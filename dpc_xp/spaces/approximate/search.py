@@ -1,7 +1,7 @@
 """Searches whose nearest neighbours are approximate. What lies within a given distance is still exact."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from ...arrays import (
 )
 from ...arrays.workers import Workers
 from ...engines.screen import screening_pays
-from ...engines.seam import NO_KEY, Engine
+from ...engines.seam import COMPILED_ON_CPU, NO_KEY, Engine
 from ...geometry.elementwise import maximum
 from ...geometry.index import GROUP, Index
 from ...geometry.metrics import Metric
@@ -41,17 +41,19 @@ EXACT_PARENTS = 500
 """The parents that no list holds are found exactly, if that takes no more than so many pairs a point."""
 
 
-def may_approximate(how: str, metric: Metric, engine: Engine, n: int, axes: int) -> bool:
-    """What can be told without looking at the points."""
-    return n >= FEWEST_POINTS[how] and screening_pays(engine, metric, n, axes, lambda: 1.0)
+def may_approximate(
+    how: str, metric: Metric, n: int, axes: int, share: Callable[[], float] = lambda: 1.0
+) -> bool:
+    """Whether boxes that leave a `share` of the pairs leave too many. The engine has no say, so results agree."""
+    if n < FEWEST_POINTS[how]:
+        return False
+    return screening_pays(COMPILED_ON_CPU, metric, n if how == "auto" else math.inf, axes, share)
 
 
 def search_among(padded: Array, n: int, how: str, metric: Metric, engine: Engine, workers: Workers) -> Search:
     """Return the search that suits the first n of some `(points, axes)` rows, padded as an index's are."""
     rows, axes = padded[:n, :], padded.shape[1]
-    if may_approximate(how, metric, engine, n, axes) and screening_pays(
-        engine, metric, n, axes, lambda: share_to_search(rows, workers)
-    ):
+    if may_approximate(how, metric, n, axes, lambda: share_to_search(rows, workers)):
         cells, probes = Cells.over(rows, n // POINTS_A_CENTRE, workers), Probes.among(rows, USUAL_K, workers)
         wanted = how == "approximate" or probes.share_unpruned(cells) >= PRUNING_FAILS
         if wanted and (plan := cheapest_plan(rows, cells, probes, USUAL_K, BUDGET[how] * n)):
@@ -106,6 +108,10 @@ class ApproximateSearch(Search):
         found = Found(full((queries.shape[0], 1), math.inf, queries), full((queries.shape[0], 1), -1, keys))
         if not is_ranked or float(xp.sum(cast(limit, xp.float32))) > EXACT_PARENTS * self.index.size:
             found = comparison.within(cells.of(queries, self.plan.overlap), cells.members(self.plan.overlap))
+            if (
+                is_ranked and self.recall == 1
+            ):  # No lists were measured, but the plan was, on the same probes.
+                self.recall = AIM
         # Peaks are dense, so most of them have few candidates. Each tier has four times those of the last.
         for low, high in _tiers(self.index.size) if is_ranked else [(0, NO_KEY)]:
             rest = indices_of(xp.isinf(found.measures[:, 0]) & (limit > low) & (limit <= high))

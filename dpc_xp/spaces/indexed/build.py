@@ -127,7 +127,7 @@ def distinct_points(
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
     X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
-    in_rows = cloud is None and may_approximate(how, metric, engine, *X.shape)
+    in_rows = cloud is None and may_approximate(how, metric, *X.shape)
     embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
     if not merge:
         first = None

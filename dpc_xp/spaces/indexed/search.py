@@ -62,7 +62,9 @@ class Search:
         axes, n = coordinates.shape
         # The axis that keeps the clouds of a batch apart would swamp a matrix product.
         index = build_index(
-            coordinates, workers, lambda share: not batch and screening_pays(engine, metric, n, axes, share)
+            coordinates,
+            workers,
+            lambda share: not batch and screening_pays(engine.pace, metric, n, axes, share),
         )
         return cls(index, metric, engine, workers)
 
