@@ -105,6 +105,10 @@ class DensityOptions:
         if self.density != "auto":
             check_exclusive(**{f"density={self.density!r}": "", "rho": rho})
 
+    def may_have_dc(self, rho: Any) -> bool:
+        is_asked_for = self.dc is not None or self.neighbor_fraction is not None
+        return is_asked_for or (self.density != "knn" and rho is None)
+
 
 @dataclass(frozen=True)
 class CutOptions:

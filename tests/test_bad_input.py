@@ -129,5 +129,6 @@ def test_cut_refuses(options, message):
 )
 def test_estimators_refuse_before_any_search(model, message, monkeypatch):
     monkeypatch.setattr("dpc_xp.spaces.indexed.search.Search._run", None)
+    monkeypatch.setattr("dpc_xp.spaces.dense.pairs.in_blocks", None)
     with pytest.raises(ValueError, match=message):
         model.fit(X)

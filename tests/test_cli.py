@@ -86,6 +86,7 @@ def test_every_flag_has_help():
 
 def test_a_gap_pays_for_no_density(run, monkeypatch):
     monkeypatch.setattr("dpc_xp.spaces.indexed.space.IndexedSpace.nearest_denser", None)
+    monkeypatch.setattr("dpc_xp.spaces.dense.space.DenseSpace.nearest_denser", None)
     assert run("points.npy --max-gap 1 -o out.csv")[0] == 0
 
 

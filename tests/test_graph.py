@@ -126,6 +126,8 @@ def test_precomputed_distances_from_a_read_only_memory_map(tmp_path):
 @pytest.mark.parametrize("density", DENSITIES)
 @pytest.mark.parametrize("kind", ["structureless", "far apart", "tied"])
 def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
+    if backend.is_dense:
+        pytest.skip("test_dense.py has that space's screen")
     monkeypatch.setattr("dpc_xp.spaces.indexed.search.screening_pays", lambda *_: True)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2 if kind == "tied" else 64, (1100, 40)) + (

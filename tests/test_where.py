@@ -41,7 +41,7 @@ def assert_as_alone(model, alone, keep, host=np.asarray):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=str)
-def test_the_others_get_what_they_would_alone(model):
+def test_the_others_get_what_they_would_alone(model, either_space):
     X, keep = gridded(400) + 0.1, np.arange(400) % 7 > 0
     fitted, alone = clone(model).fit(spoiled(X, keep), where=keep), clone(model).fit(X[keep])
     assert_as_alone(fitted, alone, keep)
@@ -78,7 +78,7 @@ def test_precomputed_distances(form):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=str)
-def test_if_no_row_takes_part_there_are_no_clusters(model):
+def test_if_no_row_takes_part_there_are_no_clusters(model, either_space):
     fitted = clone(model).fit(np.full((20, 2), np.nan), where=np.zeros(20, bool))
     assert (fitted.n_clusters_, fitted.cluster_centers_.shape, fitted.clusters_.graph.points.size) == (
         0,
@@ -101,7 +101,7 @@ def test_if_no_row_takes_part_there_are_no_clusters(model):
     ],
     ids=["automatic", "count", "thresholds", "gap"],
 )
-def test_a_ragged_batch_with_an_empty_frame(cluster):
+def test_a_ragged_batch_with_an_empty_frame(cluster, either_space):
     frames, keep = blobs(600)[0].reshape(3, 200, 2), np.arange(200) >= np.array([[30], [200], [0]])
     found = cluster(spoiled(frames, keep), where=keep)
     assert (found.labels[~keep] == -1).all() and not found.sizes[1].any()

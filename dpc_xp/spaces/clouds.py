@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Clouds:
     """Whether no row of each takes part. Such a cloud holds one point of no rows, which is in no cluster."""
     most_neighbours: float = math.inf
     """In a neighbour graph, as many as the typical point has."""
+    unchecked: ClassVar[bool] = False
+    """Whether no value has been read. Then `sizes` and `empty` wait for the device, and cannot be traced."""
 
     @cached_property
     def sizes(self) -> HostArray:
@@ -86,6 +88,9 @@ class Clouds:
             if self.of is None
             else -self.largest(-values)
         )
+
+    def above_smallest(self, values: Array) -> Array:
+        return values - self.spread(self.smallest(values), values)
 
     def order(self, *keys: Array) -> Array:
         """Sort by cloud, then by the keys."""

@@ -108,10 +108,6 @@ class ApproximateSearch(Search):
         found = Found(full((queries.shape[0], 1), math.inf, queries), full((queries.shape[0], 1), -1, keys))
         if not is_ranked or float(xp.sum(cast(limit, xp.float32))) > EXACT_PARENTS * self.index.size:
             found = comparison.within(cells.of(queries, self.plan.overlap), cells.members(self.plan.overlap))
-            if (
-                is_ranked and self.recall == 1
-            ):  # No lists were measured, but the plan was, on the same probes.
-                self.recall = AIM
         # Peaks are dense, so most of them have few candidates. Each tier has four times those of the last.
         for low, high in _tiers(self.index.size) if is_ranked else [(0, NO_KEY)]:
             rest = indices_of(xp.isinf(found.measures[:, 0]) & (limit > low) & (limit <= high))

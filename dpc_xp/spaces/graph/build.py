@@ -14,6 +14,7 @@ from .. import inputs
 from ..indexed.build import indexed_space, workers_for
 from ..indexed.space import IndexedSpace
 from ..indexed.taking_part import mask_of
+from ..protocol import LocalSpace
 from .given import GivenEdges, NeighborGraph, checked, edges_of
 from .known_pairs import KnownPairs
 from .space import GraphSpace
@@ -38,6 +39,7 @@ def graph_space(X: Any, options: SearchOptions, sample_weight: Any, rho: Any, wh
         if bool(namespace(weight).any(weighted := (weight > 0) & taking_part)):
             taking_part = taking_part & ((weight != 0) | _is_beside(metric, weighted))
     space = _over_numbers(metric.number, metric, options, weight, rho, taking_part)
+    assert isinstance(space, IndexedSpace)
     parts: dict[str, Any] = {field.name: getattr(space, field.name) for field in fields(space) if field.init}
     parts["origin"] = origin
     return GraphSpace(**parts, given_recall=X.recall if isinstance(X, NeighborGraph) else None)
@@ -51,7 +53,7 @@ def sparse_space(
     where: Any,
     min_max: bool = False,
     merge: bool = True,
-) -> IndexedSpace:
+) -> LocalSpace:
     if options.period is not None:
         raise ValueError(f"X is sparse, which period={options.period!r} does not take; pass X.toarray().")
     inputs.check_shape(X, batches=False)
@@ -70,7 +72,7 @@ def _over_numbers(
     rho: Any,
     where: Any,
     merge: bool = True,
-) -> IndexedSpace:
+) -> LocalSpace:
     options = replace(options, metric="euclidean", engine="portable")
     return indexed_space(
         cast(number, widest("float", number))[:, None],

@@ -1,6 +1,8 @@
 """From a user's arrays to the space: identical rows merge, weightless ones drop out, and the rest are indexed."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import array_api_extra as xpx
@@ -23,6 +25,7 @@ from ...arrays import (
     run_starts,
     scatter,
     take,
+    to_host,
     widest,
 )
 from ...arrays.devices import Origin, free_memory, memory_of, move
@@ -37,6 +40,7 @@ from .. import dynamic_range, inputs
 from ..approximate.search import may_approximate, search_among
 from ..clouds import Clouds
 from ..distance_matrix import as_distances, count_rows, read_among, read_matrix
+from ..protocol import LocalSpace
 from .coincident import first_at_no_distance, first_on_one_place
 from .duplicates import first_copies
 from .search import Search
@@ -58,8 +62,12 @@ def indexed_space(
     min_max: bool = False,
     metric: Metric | None = None,
     merge: bool = True,
-) -> IndexedSpace:
-    """Check the input, choose the engine, and merge and index the rows. A given `metric` replaces the options'."""
+    arrange: Callable[..., LocalSpace] | None = None,
+) -> LocalSpace:
+    """Check the input, choose the engine, and merge and index the rows. A given `metric` replaces the options'.
+
+    A space that needs no engine and no index brings its own way to `arrange` them, in place of `distinct_points`.
+    """
     precomputed = options.metric == "precomputed"
     X = as_distances(X) if precomputed else inputs.as_floats("X", X)
     if not precomputed:
@@ -71,7 +79,11 @@ def indexed_space(
         shape, sample_weight = (*shape[:-1], 1), None
         X, taking_part = full((*shape, X.shape[-1]), 0, X), full(n_clouds, False, X, namespace(X).bool)
     used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
-    engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
+    if arrange is None:
+        engine, X = choose_engine(X, options.engine, precomputed, (used, X.shape[-1]))
+        arrange = partial(distinct_points, engine=engine, how=options.search, merge=merge)
+    elif options.engine == "auto" and memory_of(X) == "cpu":
+        X = to_host(X)
     workers, matrix = workers_for(X, options), X
 
     X = arange(shape[0], X)[:, None] if precomputed else namespace(X).reshape(X, (-1, X.shape[-1]))
@@ -100,7 +112,7 @@ def indexed_space(
             X=arange(rows.X.shape[0], X)[:, None]
         )  # A point's coordinate is its place in that matrix.
         X = scatter("set", arange(shape[0], X), rows.row, rows.X[:, 0])[:, None]
-    space = distinct_points(rows, origin, clouds, metric, engine, workers, options.search, merge)
+    space = arrange(rows, origin, clouds, metric, workers=workers)
     return space if taking_part is None else among_all_rows(space, X, taking_part, rows.row)
 
 
@@ -126,35 +138,26 @@ def distinct_points(
     merge: bool = True,
 ) -> IndexedSpace:
     """`clouds` are those of the rows."""
-    X, xp, n, cloud = rows.X, namespace(rows.X), rows.X.shape[0], clouds.of
+    X, n, cloud = rows.X, rows.X.shape[0], clouds.of
     in_rows = cloud is None and may_approximate(how, metric, *X.shape)
     embedded = _embedded_rows(X, arange(n, X), metric, workers) if in_rows else None
-    if not merge:
-        first = None
-    elif isinstance(metric, Precomputed):
-        first = first_at_no_distance(metric, rows.counted, workers)
-    elif metric.wraps:
-        first = first_on_one_place(X, cloud, rows.counted, metric, workers)
-    else:
-        # Parallel rows are one direction. As separate points at distance 0 they would be false peaks.
-        first = first_copies(
-            X if not metric.on_sphere else metric.embed(X).T if embedded is None else embedded[:n, :],
-            cloud,
-            workers,
-        )
+    first = (
+        find_copies(rows, cloud, metric, workers, None if embedded is None else embedded[:n, :])
+        if merge
+        else None
+    )
+    stand_in = find_stand_ins(first, rows)
     means, batch = (metric, engine, workers), clouds.count > 1
-    one = asarray(1, X, widest("float", X))
 
-    if first is None and rows.weight is None:
+    if stand_in is None:
         search = (
             search_among(embedded, n, how, *means)
             if in_rows
             else Search.over(metric.embed(X, cloud), *means, batch)
         )
-        row, weight, copies = search.index.order, xp.broadcast_to(one, (n,)), None
+        row = search.index.order
         point_of_row = by_row = invert(row)
     else:
-        stand_in = _stand_ins(arange(n, X) if first is None else first, rows)
         chosen = indices_of(stand_in == arange(n, X))
         if in_rows:
             del embedded
@@ -166,17 +169,37 @@ def distinct_points(
         row, by_row = chosen[search.index.order], invert(search.index.order)
         # The extra last entry serves the rows whose stand-in is −1.
         point_of_row = scatter("set", full(n + 1, -1, row), chosen, by_row)[stand_in]
-        counted = indices_of(point_of_row >= 0)
-        copies = count_by(point_of_row[counted], row.shape[0])
-        if rows.weight is None:
-            weight = cast(copies, one.dtype)
-        else:
-            weight = exact_totals(rows.weight[counted], point_of_row[counted], row.shape[0])
-
+    weight, copies = weigh(rows, None if stand_in is None else point_of_row, row.shape[0])
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
     return IndexedSpace(
         X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
     )
+
+
+def find_copies(
+    rows: inputs.Rows, cloud: Array | None, metric: Metric, workers: Workers, embedded: Array = None
+) -> Array | None:
+    """As `first_copies`, for whatever the metric makes one point. The rows may have been `embedded` already."""
+    X = rows.X
+    if isinstance(metric, Precomputed):
+        return first_at_no_distance(metric, rows.counted, workers)
+    if metric.wraps:
+        return first_on_one_place(X, cloud, rows.counted, metric, workers)
+    if metric.on_sphere:  # Parallel rows are one direction. As separate points they would be false peaks.
+        X = metric.embed(X).T if embedded is None else embedded
+    return first_copies(X, cloud, workers)
+
+
+def weigh(rows: inputs.Rows, point_of_row: Array | None, size: int) -> tuple[Array, Array | None]:
+    """Return the points' `weight` and `copies`. Without a map, each row is a point of weight 1."""
+    real = widest("float", rows.X)
+    if point_of_row is None:
+        return namespace(rows.X).broadcast_to(asarray(1, rows.X, real), (size,)), None
+    counted = indices_of(point_of_row >= 0)
+    copies = count_by(point_of_row[counted], size)
+    if rows.weight is None:
+        return cast(copies, real), copies
+    return exact_totals(rows.weight[counted], point_of_row[counted], size), copies
 
 
 def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) -> Array:
@@ -194,10 +217,14 @@ def _embedded_rows(X: Array, chosen: Array, metric: Metric, workers: Workers) ->
     return whole
 
 
-def _stand_ins(first: Array, rows: inputs.Rows) -> Array:
-    """Return the row that stands for each: the densest of its copies that have weight, else the first."""
-    if rows.weight is None and rows.rho is None:
+def find_stand_ins(first: Array | None, rows: inputs.Rows) -> Array | None:
+    """Return the row that stands for each: the densest of its copies that have weight, else the first.
+
+    It is −1 for a row of weight 0. None says that each row is a point of weight 1.
+    """
+    if rows.weight is None and (first is None or rows.rho is None):
         return first
+    first = arange(rows.X.shape[0], rows.X) if first is None else first
     counted = rows.counted
     group = first[counted]
     order = lexsort(group) if rows.rho is None else lexsort(group, -rows.rho[counted])
