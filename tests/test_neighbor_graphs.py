@@ -218,7 +218,9 @@ def documents(n=300):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize(
-    "model", [*MODELS[1:5], DensityPeaks(3, density="cutoff", assign="nearest")], ids=str
+    "model",
+    [*MODELS[1:5], DensityPeaks(3, density="cutoff", neighbor_fraction=0.1, assign="nearest")],
+    ids=str,
 )
 def test_sparse_rows_give_what_dense_ones_give(model, metric):
     rows, model, keep = documents(), clone(model).set_params(metric=metric), np.arange(310) != 17
