@@ -225,11 +225,11 @@ def test_sparse_rows_give_what_dense_ones_give(model, metric):
     got, wanted = clone(model).fit(sparse.csc_matrix(rows), where=keep), model.fit(rows, where=keep)
     assert_allclose(got.rho_, wanted.rho_, rtol=1e-6)
     assert_allclose(got.delta_, wanted.delta_, rtol=1e-6)
-    assert_array_equal(got.labels_, wanted.labels_)
-    assert_array_equal(
-        got.predict(sparse.csr_array(rows[::3] + rows[1::3].mean(axis=0))),
-        wanted.predict(rows[::3] + rows[1::3].mean(axis=0)),
-    )
+    new = rows[::3] + rows[1::3].mean(axis=0)
+    found = [*got.labels_, *got.predict(sparse.csr_array(new))]
+    assert (
+        adjusted_rand_score(found, [*wanted.labels_, *wanted.predict(new)]) == 1
+    )  # Rounding may reorder tied γ.
     assert got.n_features_in_ == 200
 
 
