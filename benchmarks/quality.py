@@ -27,7 +27,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 from sklearn.preprocessing import minmax_scale, normalize
 
-from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
+from dpc_xp import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks, neighbor_graph
 
 KINDS = "shapes", "tables", "embeddings"
 FAR_BEHIND = 0.2
@@ -53,6 +53,10 @@ def estimator(make):
 
 OURS = {
     make.__name__: estimator(make) for make in (AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks)
+} | {
+    "AdaptiveDensityPeaks, from 15 neighbours": lambda X, k: AdaptiveDensityPeaks(k).fit_predict(
+        neighbor_graph(X, 15)
+    )
 }
 EITHER_WAY = {"Leiden": leiden, "EVoC": estimator(lambda k: EVoC(approx_n_clusters=k, random_state=0))}
 TOLD_NOTHING = (
