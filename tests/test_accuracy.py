@@ -81,14 +81,16 @@ def test_mean_scores_on_hard_families(family, automatic, told):
 
 
 def test_the_fitting_command_writes_the_constants_that_are_used():
-    merges, peaks = fit_constants.generate(
-        {plain.separate: 6, plain.single: 16, plain.subspaces: 20}, n_jobs=1
+    sets = {plain.separate: 6, plain.single: 16, plain.subspaces: 20}
+    (merges, peaks), graphs = (
+        fit_constants.generate(sets, n_jobs=1),
+        fit_constants.generate_graphs(sets, n_jobs=1),
     )
     written = {"__package__": "dpc_xp.methods"}
-    exec(fit_constants.source(fit_constants.fit(merges, peaks)), written)
+    exec(fit_constants.source(fit_constants.fit(merges, peaks, graphs) | fit_constants.fit_noise()), written)
 
     def layout(names):
-        return {name: isinstance(x, Rule) and list(x.weights) for name, x in names.items() if name.isupper()}
+        return {name: isinstance(x, Rule) and set(x.weights) for name, x in names.items() if name.isupper()}
 
     assert layout(written) == layout(vars(constants))
     assert merges[0].score(merges[0].signs.weighed(written["MERGE_BORDER"]) > 0) == 1

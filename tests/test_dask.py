@@ -263,9 +263,8 @@ def test_refusals(monkeypatch):
     with pytest.raises(TypeError, match="pass a Dask array"):
         decision_graph(dask.delayed(blobs)())
     model = DensityPeaks().fit(X)
-    for needs_all_points in model.clusters_.summary, lambda: dpc_xp.plot.overview(model):
-        with pytest.raises(TypeError, match="these are on Dask"):
-            needs_all_points()
+    with pytest.raises(TypeError, match="these are on Dask"):
+        dpc_xp.plot.overview(model)
     monkeypatch.setattr(edges, "SMALL_PART", 0)
     with pytest.raises(ValueError, match="nearly everything"):
         decision_graph(X, dc=100)

@@ -9,6 +9,9 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score as ari
 
 from dpc_xp import AdaptiveDensityPeaks
+from dpc_xp.methods.adaptive import merging
+from dpc_xp.methods.adaptive.dendrogram import Dendrogram
+from dpc_xp.methods.adaptive.hierarchy import _alike_above_chasm
 
 
 class Definition:
@@ -79,3 +82,21 @@ def test_basins_and_separations(engine, d, spacing, seed):
     defined, tree = Definition(X), AdaptiveDensityPeaks(engine=engine).fit(X).tree_
     assert ari(defined.basin, tree.basin) == 1
     assert_allclose(tree._hierarchy.merges.height, sorted(defined.merges()), atol=1e-9)
+
+
+def test_links_pooled_in_runs_give_the_same_tree(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(20_000, 6))
+    wanted = AdaptiveDensityPeaks(5).fit(X)
+    monkeypatch.setattr(merging, "RUN", 500)
+    found = AdaptiveDensityPeaks(5).fit(X)
+    np.testing.assert_array_equal(found.tree_.linkage(), wanted.tree_.linkage())
+    np.testing.assert_array_equal(found.labels_, wanted.labels_)
+
+
+@pytest.mark.parametrize(("step", "doubted", "borders"), [(8, 5, 29), (1, 5, 24), (8, 20, 9)])
+def test_many_merges_above_a_chasm_are_judged_alike(step, doubted, borders):
+    """Forty basins join the first in turn, and the highest thirty after a step. The very last is a crumb."""
+    height = np.arange(40) / 10 + step * (np.arange(40) >= 10)
+    merges = Dendrogram(np.zeros(40, int), np.arange(1, 41), height)
+    found = np.r_[[-9.0] * 10, [-1] * doubted, [1] * (29 - doubted), -1]
+    assert (_alike_above_chasm(found, merges, np.r_[[100.0] * 40, 3]) > 0).sum() == borders

@@ -31,9 +31,9 @@ def grow_tree(
 ) -> Hierarchy:
     """The further arguments serve `islands`."""
     basin, tops = find_basins(land, longest)  # 2. Each point climbs to a peak nearby.
-    links = link_basins(land, basin, edges)  # 3. The edges between basins.
     basins = describe_basins(land, basin, tops, island)
-    merges, necks = merge(basins, links, land.dimension)  # 4. The least separated merge first.
+    # 3. The edges between basins. 4. The least separated merge first.
+    merges, necks = merge(basins, link_basins(land, basin, edges), land.dimension, land.space.workers)
     tree = Hierarchy(land, basin, tops, on_host(basins), merges, necks, longest)
     return tree.judged()  # 5. The odds that each merge joined two clusters.
 

@@ -67,7 +67,7 @@ def link_basins(land: Landscape, basin: Array, more_edges: Sequence[Edges]) -> L
         parts.append(
             _pool(land.k, first, first + a.shape[0], length, *(computed(at_ends(x)) for x in columns))
         )
-    return Links.joined(parts)
+    return Links.pooled_from(parts, space.workers)
 
 
 def _links_in_lists(k: int, lists: SomeLists, basin: Array, *columns: Array) -> Links:

@@ -13,7 +13,7 @@ import numpy as np
 from ...arrays import Array, HostArray, asarray, cast, lexsort, namespace, to_host
 from ...arrays.forest import join_components
 from .. import constants
-from ..evidence import Signs, evidence
+from ..evidence import BARELY, Signs, evidence
 from .dendrogram import Dendrogram
 from .landscape import Landscape
 from .merging import LAST, Groups, Necks
@@ -23,6 +23,8 @@ CERTAIN = 50.0
 """Evidence that no signs reach, either way."""
 CRUMB_SHARE = 0.25
 """Among k clusters, a group is a crumb if it holds less than this share of 1/k of the data."""
+CHASM, MANY_ABOVE = 4.0, 20
+"""A step in separation that sets the merges above it apart from all below; and how many make a kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,7 @@ class Hierarchy:
                 rules = constants.GRAPH_BORDER, constants.GRAPH_STRUCTURE
             highest = evidence(self.signs(), *rules)
             found[-highest.size :] = np.clip(highest, -CERTAIN, CERTAIN)
+            found = _alike_above_chasm(found, self.merges, self.basins.mass)
         return replace(self, evidence=np.where(self.merges.height > LAST / 2, math.inf, found))
 
     def parting(self, piles: Array) -> "Hierarchy":
@@ -116,3 +119,18 @@ def likeliest(
     undone = np.zeros(len(found), bool)
     undone[lexsort(np.where(is_crumb, np.minimum(found, most), found), mass)[len(found) + 1 - count :]] = True
     return undone
+
+
+def _alike_above_chasm(found: HostArray, merges: Dendrogram, mass: HostArray) -> HostArray:
+    """If most of the many merges above a chasm are borders, so are the others there that part as much.
+
+    The rule judges each by itself, and among hundreds of equal borders its scatter alone would lose a few.
+    """
+    last = int(np.searchsorted(merges.height, LAST / 2))
+    for first in np.flatnonzero(np.diff(merges.height[: max(last - MANY_ABOVE + 1, 0)]) > CHASM) + 1:
+        if (is_border := found[first:last] > 0).mean() > 0.5:
+            lesser = merges.sides(mass).min(axis=1)[first:last]
+            alike = first + np.flatnonzero(lesser >= np.median(lesser[is_border]) / 2)
+            found[alike] = np.maximum(found[alike], BARELY)
+            break
+    return found

@@ -22,6 +22,7 @@ from ...arrays import (
     to_host,
 )
 from ...arrays.fixed_point import repeatable_totals
+from ...arrays.workers import Workers
 from ...geometry.elementwise import maximum
 from .dendrogram import Dendrogram
 
@@ -37,6 +38,8 @@ LAST = 1e4
 """Exceeds any separation, and so puts merges across a gap last."""
 FEW_LINKS = 2**15
 """The host is through with so few before a device has launched a round."""
+RUN, MOST_RUNS = 2**16, 64
+"""The links that fit a cache; and how often each of many parts may be cut."""
 
 
 class Groups(NamedTuple):
@@ -79,8 +82,49 @@ class Links(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Links"]) -> "Links":
-        columns = zip(*(part[:-1] for part in parts), strict=True)
-        return cls(*map(namespace(parts[0].a).concat, columns)).pooled()
+        """This empties the list, so that each column's parts are freed as soon as they are joined."""
+        concat, columns = (
+            namespace(parts[0].a).concat,
+            list(zip(*(part.columns for part in parts), strict=True)),
+        )
+        parts.clear()
+        return cls(*(concat(columns.pop(0)) for _ in range(len(columns))))
+
+    @classmethod
+    def pooled_from(cls, parts: list["Links"], workers: Workers) -> "Links":
+        """Pool parts that are each pooled, and so in order. That spares the host a joined copy of them all."""
+        count = min(sum(part.a.shape[0] for part in parts) // RUN, MOST_RUNS)
+        if not isinstance(parts[0].a, np.ndarray) or count < 2:
+            return cls.joined(parts).pooled()
+        sample = np.sort(np.concatenate([part.a[::MOST_RUNS] for part in parts]))
+        bounds = [0, *sample[np.arange(1, count) * len(sample) // count], np.iinfo(sample.dtype).max]
+        cuts = [np.searchsorted(part.a, bounds) for part in parts]
+
+        def pool(run: int) -> Links:
+            pieces = zip(parts, (slice(*cut[run : run + 2]) for cut in cuts), strict=True)
+            return cls.joined([part.only(piece) for part, piece in pieces]).pooled()
+
+        runs = list(workers.map(pool, range(count)))
+        parts.clear()
+        return cls.joined(runs)
+
+    def only(self, entries: Array | slice) -> "Links":
+        return Links(*(x[entries] for x in self.columns))
+
+    @property
+    def columns(self) -> tuple[Array, ...]:
+        return self[:-1] if self.bridge is None else self
+
+    def pooled_in_runs(self, workers: Workers) -> "Links":
+        """As `pooled`. On the host, it takes the links of a few groups at a time, which fit a cache."""
+        if not isinstance(self.a, np.ndarray) or len(self.a) < 2 * RUN:
+            return self.pooled()
+        lower = np.minimum(self.a, self.b)
+        run = (np.cumsum(np.bincount(lower)) // RUN).astype(np.uint16)[lower]  # NumPy sorts these by digits.
+        del lower
+        runs = [x for x in np.split(np.argsort(run, stable=True), np.cumsum(np.bincount(run))) if x.size]
+        parts = workers.map(lambda some: self.only(some).pooled(), runs)
+        return Links.joined(list(parts))
 
     def pooled(self) -> "Links":
         """Return one link for each pair of different groups, with a < b."""
@@ -112,21 +156,22 @@ class Necks(NamedTuple):
     gap: Array
 
 
-def merge(groups: Groups, links: Links, dimension: float) -> tuple[Dendrogram, Necks]:
+def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> tuple[Dendrogram, Necks]:
     """Join every two groups that are each other's least separated neighbour, again and again.
 
     Groups of different islands merge last. The merges are returned by rising height.
     """
-    xp, by_strength, basin_links = namespace(links.strength), argsort(links.strength), links
+    xp, by_strength, basins = namespace(links.strength), argsort(links.strength), (links.a, links.b)
     close_share = float(xp.sum(links.close)) / max(float(xp.sum(links.strength)), FAINTEST)
     links = links._replace(bridge=invert(by_strength))
     none = arange(0, links.a)
-    rounds = [(Dendrogram(none, none, links.strength[none]), Links(*(x[none] for x in links)))]
+    rounds = [(Dendrogram(none, none, links.strength[none]), links.only(none))]
     while count := links.a.shape[0]:
         # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
         if count <= FEW_LINKS or namespace(links.strength).finfo(links.strength.dtype).bits < 64:
             groups, links = on_host(groups), on_host(links)
-        groups, links, made = _round(groups, links, dimension, close_share)
+        groups, links, made = _round(groups, links, dimension, close_share, workers)
+        links = links.pooled_in_runs(workers)
         rounds.append(made)
 
     columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
@@ -134,19 +179,25 @@ def merge(groups: Groups, links: Links, dimension: float) -> tuple[Dendrogram, N
     neck = strength, _crack(strength, close, close_share), *rest
     order = argsort(height)
     bridges = by_strength[asarray(bridge[order], by_strength)]
-    ends = (to_host(end[bridges]).astype(np.int64) for end in (basin_links.a, basin_links.b))
+    ends = (to_host(end[bridges]).astype(np.int64) for end in basins)
     return Dendrogram(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
 
 
 def _round(
-    groups: Groups, links: Links, dimension: float, close_share: float
+    groups: Groups, links: Links, dimension: float, close_share: float, workers: Workers
 ) -> tuple[Groups, Links, tuple[Dendrogram, Links]]:
+    """Return the new groups, their links, which are yet to be pooled, and the merges."""
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     across = groups.island[links.a] != groups.island[links.b]
-    crack = _crack(links.strength, links.close, close_share)
-    separation = (
-        _separation(groups, links, dimension) + CRACK_WEIGHT * crack + LAST * cast(across, crack.dtype)
-    )
+    level = groups.level_sum / groups.mass
+
+    def separation_of(part: slice) -> Array:
+        some = links.only(part)
+        crack = _crack(some.strength, some.close, close_share)
+        plain = _separation(groups, level, some, dimension)
+        return plain + CRACK_WEIGHT * crack + LAST * cast(across[part], crack.dtype)
+
+    separation = workers.each(separation_of, links.a.shape[0], 2)
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
@@ -158,17 +209,17 @@ def _round(
     gone = xp.concat([indices_of(into != group), indices_of(joins)])
     into = xp.where(joins, into[chosen], into)
     merges = Dendrogram(groups.name[into[gone]], groups.name[gone], height[into[gone]])
-    closed = Links(*(x[link[gone]] for x in links))
+    closed = links.only(link[gone])
 
     number = cast(running_count(into == group) - 1, group.dtype)[into]
     groups = groups._replace(height=xp.where(paired, height, groups.height))
     links = links._replace(a=number[links.a], b=number[links.b])
-    return groups.merged(indices_of(into == group), number), links.pooled(), (merges, closed)
+    return groups.merged(indices_of(into == group), number), links, (merges, closed)
 
 
-def _separation(groups: Groups, links: Links, dimension: float) -> Array:
+def _separation(groups: Groups, level: Array, links: Links, dimension: float) -> Array:
     """Large groups, narrow necks, deep valleys and steps in density all keep groups apart."""
-    xp, a, b, level = namespace(links.a), links.a, links.b, groups.level_sum / groups.mass
+    xp, a, b = namespace(links.a), links.a, links.b
     mass_a, mass_b, level_a, level_b = groups.mass[a], groups.mass[b], level[a], level[b]
     size, lesser = mass_a * mass_b / (mass_a + mass_b), xp.minimum(mass_a, mass_b)
     mean_drop = (level_a + level_b) / 2 - links.level_sum / links.strength
