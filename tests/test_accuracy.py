@@ -1,6 +1,7 @@
 """Rates of right answers on generated families, from seeds that the constants were not fitted to."""
 
 import fit_constants
+import fit_noise
 import numpy as np
 import pytest
 from families import draw, hard, plain
@@ -86,8 +87,9 @@ def test_the_fitting_command_writes_the_constants_that_are_used():
         fit_constants.generate(sets, n_jobs=1),
         fit_constants.generate_graphs(sets, n_jobs=1),
     )
+    noise = fit_noise.fit_noise(fit_noise.generate(range(1000, 1002)))
     written = {"__package__": "dpc_xp.methods"}
-    exec(fit_constants.source(fit_constants.fit(merges, peaks, graphs) | fit_constants.fit_noise()), written)
+    exec(fit_constants.source(fit_constants.fit(merges, peaks, graphs) | noise), written)
 
     def layout(names):
         return {name: isinstance(x, Rule) and set(x.weights) for name, x in names.items() if name.isupper()}
