@@ -2,8 +2,6 @@
 
 import pickle
 
-import dask
-import dask.array as da
 import numpy as np
 import pytest
 from definition import blobs, distances
@@ -167,6 +165,7 @@ def test_the_clouds_of_a_batch_score_as_they_would_alone(cluster):
 
 @pytest.mark.parametrize("model", [MODELS[2], MODELS[3], MODELS[6], MODELS[8]], ids=repr)
 def test_dask(model):
+    dask, da = map(pytest.importorskip, ("dask", "dask.array"))
     rows = {"sample_weight": np.arange(453) % 3, "where": np.arange(453) % 7 > 0}
     with dask.config.set({"dpc_xp.part_rows": 200, "scheduler": "synchronous"}):
         got = both(clone(model).fit(da.from_array(X, (200, 2)), **rows).clusters_)
