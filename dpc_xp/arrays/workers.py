@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 BYTES_PER_ELEMENT = 128
 """A step holds up to about sixteen temporaries of 8 bytes an element."""
+FEW_ELEMENTS = 2**19
 
 _thread = threading.local()
 _thread_pools = cache(ThreadpoolController)
@@ -48,6 +49,10 @@ class Workers:
         """The size of temporary arrays. A CPU wants them in its cache, a GPU enough to fill it."""
         allowed = max(self.memory // (self.threads * BYTES_PER_ELEMENT), 1024)
         return min(allowed, 2**17 if self.on_cpu else 2**25)
+
+    def for_light_steps(self, elements: int) -> "Workers":
+        """Threads that take short steps over so few elements lose more in passing the GIL than they gain."""
+        return replace(self, threads=1) if elements < FEW_ELEMENTS else self
 
     def slice_length(self, total: int, width: int = 1, least: int = 1) -> int:
         """Return a power of two such that slices of so many items, each `width` elements, fit in memory."""

@@ -60,6 +60,7 @@ def _cut_along_axes(rows: Array, workers: Workers) -> tuple[Array, Array]:
     if axes > MOST_CUT_AXES:
         sample = rows[:: n // 512 | 1, :]
         rows = take(rows, xp.argsort(-xp.sum(abs(sample - xp.mean(sample, axis=0)), axis=0))[:MOST_CUT_AXES])
+    workers = workers.for_light_steps(n * axes)
     return _arrange(rows, _top_nodes(rows, workers), workers)
 
 

@@ -10,11 +10,15 @@ from .search import Search
 
 CROWD = 8 * BLOCK
 """Where the blocks of so many points in a row are each one group, pairs of nodes are worth avoiding."""
+FEW_AXES = 3
+"""With so few, a point meets few others, whatever the gap. A metric without coordinates has one, and may not."""
 
 
 def find_roots(search: Search, bound: float, among: Array | None) -> Array:
     """Return the lowest point that steps within a measure connect each to. Only marked points take steps."""
     index, xp = search.index, namespace(search.index.order)
+    if 1 < index.axes <= FEW_AXES:
+        search = replace(search, workers=search.workers.for_light_steps(index.size * index.axes))
     among = full(index.size, True, index.order, xp.bool) if among is None else among
     among = pad(among, GROUP, False)
     link = _first_links(search, bound, among)
