@@ -99,13 +99,9 @@ def _above_thresholds(peaks: Peaks, density: Density, cut: CutOptions) -> Array:
     centers = by_gamma(peaks, among=above)
     if peaks.space.clouds.subset(centers).sizes.all():
         return centers
-    asked = f"min_rho={cut.min_rho}" + (
-        ""
-        if cut.min_delta is None
-        else " and min_delta"
-        if cut.varies_by_row
-        else f" and min_delta={cut.min_delta}"
-    )
+    asked = f"min_rho={cut.min_rho}"
+    if cut.min_delta is not None:
+        asked += " and min_delta" if cut.varies_by_row else f" and min_delta={cut.min_delta}"
     rho, delta = (f"{float(xp.min(x)):.4g} to {float(xp.max(x)):.4g}" for x in (peaks.rho, peaks.delta))
     other = ", or give density='gaussian' if they are meant for the paper's rho" * ("knn" in density.kind)
     raise ValueError(
