@@ -54,6 +54,7 @@ def bind(variant: Variant) -> dict[str, Any]:
                 names[name] = value
     accumulate = {"gaussian": kernel.add_gaussian, "largest": kernel.keep_largest}
     sweep = {"nearest": kernel.sweep_nearest, "unite": kernel.sweep_unite}
+    insert = lists.insert if variant.keyed else lists.insert_length
     return names | {
         "METRIC": variant.metric,
         "PERIODIC": variant.periodic,
@@ -62,7 +63,7 @@ def bind(variant: Variant) -> dict[str, Any]:
         "SINGLE": variant.single,
         "LONG_LISTS": variant.long_lists,
         "QUOTA": variant.reduction == "quota",
-        "take_in": lists.append if variant.long_lists else lists.insert,
+        "take_in": lists.append if variant.long_lists else insert,
         "accumulate": accumulate.get(variant.reduction, kernel.add_value),
         "sweep": sweep.get(variant.reduction, kernel.sweep_within),
     }

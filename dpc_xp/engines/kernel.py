@@ -25,7 +25,6 @@ from ..geometry.rules import (
 from .intrinsics import (
     AXES,
     INFINITY,
-    LONG_LISTS,
     METRIC,
     PERIODIC,
     QUOTA,
@@ -42,7 +41,7 @@ from .intrinsics import (
     where,
 )
 from .job import Job
-from .lists import last_slot, may_improve, sort_waiting, take_in
+from .lists import last_slot, may_improve, put_in_order, take_in
 from .sets import roots_of, unite
 
 TILE_BLOCKS = 8
@@ -278,7 +277,5 @@ def sweep_nearest(job: Job, run: int) -> None:
                     filled = take_in(job, here, filled, length_of(measures, METRIC), key, counts)
                     bound = tightened(job, here, bound)
             reach = lane_max(where(asking, bound, -1.0))
-    if LONG_LISTS and filled > job.k:
-        sort_waiting(job, here, filled)
-        bound = tightened(job, here, bound)
-    store(job.bound, here, bound)
+    put_in_order(job, here, filled)
+    store(job.bound, here, tightened(job, here, bound))

@@ -7,7 +7,7 @@ further slots, and sorts them in together at about log² k steps each.
 from ..arrays import Array
 from ..geometry.elementwise import maximum, minimum
 from ..geometry.rules import closer, length_of
-from .intrinsics import INFINITY, KEYED, METRIC, SINGLE, ballot, load, store, where
+from .intrinsics import INFINITY, KEYED, LONG_LISTS, METRIC, SINGLE, ballot, load, store, where
 from .job import Job
 from .seam import NO_KEY
 
@@ -27,32 +27,58 @@ def may_improve(job: Job, here: int, gaps: Array, lowest_key: int) -> Array:
     return closer(least, lowest_key, held, load(job.result_keys, last)) if KEYED else least < held
 
 
-def insert(job: Job, here: int, filled: int, lengths: Array, key: int, counts: Array) -> int:
+def insert_length(job: Job, here: int, filled: int, lengths: Array, key: int, counts: Array) -> int:
     """Sort a candidate into the lists of the lanes that it counts for. Returns the number of filled slots."""
     offered = where(counts, lengths, INFINITY)
     slot = last_slot(job, here)
     held = load(job.results, slot)
     while slot != here:
         before = load(job.results, slot - job.stride)
-        if KEYED:
-            before_keys = load(job.result_keys, slot - job.stride)
-            passes = counts & closer(offered, key, before, before_keys)
-            if not ballot(passes):
-                break
-            store(job.result_keys, slot, where(passes, before_keys, key_at(job, slot, offered, key, counts)))
         store(job.results, slot, maximum(before, minimum(held, offered)))
         slot = slot - job.stride
         held = before
-    if KEYED:
-        store(job.result_keys, slot, key_at(job, slot, offered, key, counts))
     store(job.results, slot, minimum(held, offered))
     return filled
 
 
-def key_at(job: Job, slot: int, lengths: Array, key: int, counts: Array) -> Array:
-    """The key of whichever is closer: the candidate, or the one that a slot holds."""
+def insert(job: Job, here: int, filled: int, lengths: Array, key: int, counts: Array) -> int:
+    """As `insert_length`, with the key.
+
+    Comparing keys at each step would double its cost. So among equal lengths, only the last slot is kept right,
+    as it is the next to go. `put_in_order` sees to the others.
+    """
+    offered = where(counts, lengths, INFINITY)
+    slot = last_slot(job, here)
+    held = load(job.results, slot)
     held_keys = load(job.result_keys, slot)
-    return where(counts & closer(lengths, key, load(job.results, slot), held_keys), key, held_keys)
+    enters = counts & closer(offered, key, held, held_keys)
+    while slot != here:
+        before = load(job.results, slot - job.stride)
+        before_keys = load(job.result_keys, slot - job.stride)
+        passes = offered < before
+        if not ballot(passes):
+            break
+        store(job.result_keys, slot, where(passes, before_keys, where(enters, key, held_keys)))
+        store(job.results, slot, maximum(before, minimum(held, offered)))
+        slot = slot - job.stride
+        held = before
+        held_keys = before_keys
+        enters = passes
+    store(job.result_keys, slot, where(enters, key, held_keys))
+    store(job.results, slot, minimum(held, offered))
+    break_tie(job, here, last_slot(job, here))
+    return filled
+
+
+def break_tie(job: Job, here: int, slot: int) -> None:
+    """Give a slot the highest key among it and the earlier ones of equal length."""
+    lengths = load(job.results, slot)
+    early = slot
+    while early != here:
+        early = early - job.stride
+        if not ballot((load(job.results, early) == lengths) & (lengths < INFINITY)):
+            break
+        order_pair(job, early, slot)
 
 
 def append(job: Job, here: int, filled: int, lengths: Array, key: int, counts: Array) -> int:
@@ -68,7 +94,16 @@ def append(job: Job, here: int, filled: int, lengths: Array, key: int, counts: A
 
 
 take_in = insert
-"""Or `append`: `fused.bind` chooses."""
+"""Or `insert_length`, or `append`: `fused.bind` chooses."""
+
+
+def put_in_order(job: Job, here: int, filled: int) -> None:
+    """Finish what `take_in` has left."""
+    if LONG_LISTS and filled > job.k:
+        sort_waiting(job, here, filled)
+    if KEYED and not LONG_LISTS:
+        for place in range(1, job.k - 1):
+            break_tie(job, here, last_slot(job, here) - place * job.stride)
 
 
 def sort_waiting(job: Job, here: int, filled: int) -> None:
