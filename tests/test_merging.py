@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score as ari
 
 from dpc_xp import AdaptiveDensityPeaks
-from dpc_xp.methods.adaptive import merging
 from dpc_xp.methods.adaptive.dendrogram import Dendrogram
 from dpc_xp.methods.adaptive.hierarchy import _alike_above_chasm
 
@@ -84,13 +83,16 @@ def test_basins_and_separations(engine, d, spacing, seed):
     assert_allclose(tree._hierarchy.merges.height, sorted(defined.merges()), atol=1e-9)
 
 
-def test_links_pooled_in_runs_give_the_same_tree(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(20_000, 6))
-    wanted = AdaptiveDensityPeaks(5).fit(X)
-    monkeypatch.setattr(merging, "RUN", 500)
-    found = AdaptiveDensityPeaks(5).fit(X)
+@pytest.mark.parametrize("options", [{}, {"period": 3.0}, {"metric": "cosine"}, {"noise": True}], ids=str)
+def test_lists_that_are_measured_again_give_the_same_tree(engine, options):
+    X = np.random.default_rng(0).normal(size=(3000, 3)).round(1)
+    wanted, found = (
+        AdaptiveDensityPeaks(engine=engine, working_memory=m, **options).fit(X) for m in (64, 0.1)
+    )
+    assert [callable(x.tree_._hierarchy.land.neighbours.known) for x in (wanted, found)] == [False, True]
     np.testing.assert_array_equal(found.tree_.linkage(), wanted.tree_.linkage())
-    np.testing.assert_array_equal(found.labels_, wanted.labels_)
+    for name in "labels_", "delta_", "outlier_scores_":
+        np.testing.assert_array_equal(getattr(found, name), getattr(wanted, name))
 
 
 @pytest.mark.parametrize(("step", "doubted", "borders"), [(8, 5, 29), (1, 5, 24), (8, 20, 9)])

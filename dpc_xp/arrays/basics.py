@@ -1,4 +1,7 @@
-"""Short forms of Array API calls that keep new arrays on the device of an existing one."""
+"""Short forms of Array API calls that keep new arrays on the device of an existing one.
+
+A small fit is a few thousand of these calls, so the commonest go straight to NumPy's own methods.
+"""
 
 import math
 import sys
@@ -14,11 +17,14 @@ Array: TypeAlias = Any
 DType: TypeAlias = Any
 HostArray: TypeAlias = np.typing.NDArray[Any]
 
+_CACHE_LINE = 64
+_OF_NUMPY = np.ndarray, np.generic
+
 
 def namespace(x: Array) -> Any:
     """Return the Array API namespace of `x`."""
     # NumPy follows the standard by itself, and looking it up would be felt on small inputs.
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, _OF_NUMPY):
         return np
     xp = compat.array_namespace(x)
     return strict.for_device(xp, x.device) if compat.is_array_api_strict_namespace(xp) else xp
@@ -31,7 +37,8 @@ def is_traced(x: Any) -> bool:
 
 def widest(kind: str, like: Array) -> DType:
     """Return the 64-bit "float" or "int" type if the device of `like` has it, else the 32-bit one."""
-    xp = namespace(like)
+    if (xp := namespace(like)) is np:
+        return np.dtype(f"{kind}64")
     available = xp.__array_namespace_info__().dtypes(device=compat.device(like))
     return available.get(f"{kind}64", available[f"{kind}32"])
 
@@ -39,11 +46,13 @@ def widest(kind: str, like: Array) -> DType:
 def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
     """Put host values on the device of `like`, by default in its dtype."""
     dtype = like.dtype if dtype is None else dtype
+    if isinstance(like, np.ndarray):
+        return np.asarray(values, dtype)
     if compat.is_dask_array(like):  # Whatever the chunks are, they can be combined with NumPy's scalars.
         return np.asarray(values, dtype)[()]
     if is_traced(values):  # It has no device yet.
         return cast(values, dtype)
-    if isinstance(values, int | float) and not isinstance(like, np.ndarray):
+    if isinstance(values, int | float):
         return full((), values, like, dtype)  # A fill needs no copy from the host.
     return namespace(like).asarray(values, dtype=dtype, device=compat.device(like))
 
@@ -51,15 +60,26 @@ def asarray(values: Any, like: Array, dtype: DType = None) -> Array:
 def full(shape: int | tuple[int, ...], value: float, like: Array, dtype: DType = None) -> Array:
     dtype = like.dtype if dtype is None else dtype
     shape = shape if isinstance(shape, tuple) else (shape,)
-    return namespace(like).full(shape, value, dtype=dtype, device=compat.device(like))
+    return namespace(like).full(shape, value, dtype=dtype, device=_device(like))
 
 
 def empty(shape: int | tuple[int, ...], like: Array) -> Array:
-    return namespace(like).empty(shape, dtype=like.dtype, device=compat.device(like))
+    return namespace(like).empty(shape, dtype=like.dtype, device=_device(like))
+
+
+def aligned_full(size: int, value: float, like: Array, dtype: DType = None) -> Array:
+    """As `full`, from the start of a cache line. In NumPy's arrays, each wide vector would else straddle two."""
+    spare = full(size + _CACHE_LINE, value, like, dtype)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize if isinstance(spare, np.ndarray) else 0
+    return spare[start : start + size]
 
 
 def arange(stop: int, like: Array, dtype: DType = None) -> Array:
-    return namespace(like).arange(stop, dtype=dtype, device=compat.device(like))
+    return namespace(like).arange(stop, dtype=dtype, device=_device(like))
+
+
+def _device(x: Array) -> Any:
+    return None if isinstance(x, np.ndarray) else compat.device(x)
 
 
 def cast(x: Array, dtype: DType) -> Array:
@@ -67,7 +87,7 @@ def cast(x: Array, dtype: DType) -> Array:
 
 
 def flat(x: Array) -> Array:
-    return namespace(x).reshape(x, (-1,))
+    return x.reshape(-1) if isinstance(x, np.ndarray) else namespace(x).reshape(x, (-1,))
 
 
 def contiguous(x: Array) -> Array:
@@ -79,17 +99,23 @@ def contiguous(x: Array) -> Array:
 
 def indices_of(mask: Array) -> Array:
     """Return the flat positions of the true entries."""
+    if isinstance(mask, np.ndarray):
+        return mask.reshape(-1).nonzero()[0]
     return namespace(mask).nonzero(flat(mask))[0]
 
 
 def take(x: Array, indices: Array, axis: int = -1) -> Array:
     """`xp.take` for indices of any shape."""
     xp, axis = namespace(x), axis % x.ndim
+    if isinstance(x, np.ndarray) and x.flags.c_contiguous:
+        return x.take(indices, axis)
     # NumPy's `take` would first lay all of `x` out row by row, even a broadcast value.
-    if isinstance(x, np.ndarray) and axis == 0 and not x.flags.c_contiguous:
+    if isinstance(x, np.ndarray) and axis == 0:
         return x[indices]
     if isinstance(x, np.ndarray) and (x.ndim, axis) == (2, 1) and x.strides[0] < x.strides[1]:
         return np.moveaxis(x.T[indices], -1, 0)
+    if isinstance(x, np.ndarray) and (x.ndim, axis) == (2, 1):
+        return x[:, indices]
     taken = xp.take(x, flat(indices), axis=axis)
     return xp.reshape(taken, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
@@ -112,8 +138,14 @@ def fold(combine: Callable[[Array, Array], Array], x: Array) -> Array:
         if x.shape[0] % 2:
             leftovers.append(x[-1, ...])
         x = combine(x[:half, ...], x[half : 2 * half, ...])
-    total = x[0, ...]
-    for term in [x[row, ...] for row in range(1, x.shape[0])] + leftovers:
+    if combine is np.add and x.flags.c_contiguous and x.size > x.shape[0]:
+        total, terms = (
+            np.add.reduce(x, dtype=x.dtype),
+            leftovers,
+        )  # Along its slow axis, NumPy goes in this order.
+    else:
+        total, terms = x[0, ...], [x[row, ...] for row in range(1, x.shape[0])] + leftovers
+    for term in terms:
         total = combine(total, term)
     return total
 
@@ -131,7 +163,7 @@ def lowest(like: Array) -> float:
 
 def to_host(x: Array) -> HostArray:
     """Return `x` as a NumPy array, copying it from its device if need be."""
-    if isinstance(x, np.ndarray | np.generic):
+    if isinstance(x, _OF_NUMPY):
         return np.asarray(x)
     if compat.is_torch_array(x):
         return x.detach().cpu().numpy()

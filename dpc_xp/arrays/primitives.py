@@ -12,6 +12,7 @@ from .basics import Array, HostArray, arange, cast, contiguous, flat, full, indi
 
 Scatter = Literal["set", "add", "min", "max"]
 _CACHED = 2**15
+_UFUNCS = {"add": "add", "min": "minimum", "max": "maximum"}
 
 
 def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
@@ -21,6 +22,8 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
     Only for integers does "add" give the same bits on every run.
     """
     xp, values = namespace(target), cast(values, target.dtype)
+    if compat.is_numpy_array(target):
+        return _scatter_in_place(how, target, index, values)
     if compat.is_jax_array(target):
         return getattr(target.at[index], how)(values)
     if compat.is_torch_array(target):
@@ -28,14 +31,17 @@ def scatter(how: Scatter, target: Array, index: Array, values: Array) -> Array:
         if how == "set":
             return target.scatter_(0, index, values)
         return target.scatter_reduce_(0, index, values, {"add": "sum", "min": "amin", "max": "amax"}[how])
-    if not (compat.is_numpy_array(target) or compat.is_cupy_array(target)):
+    if not compat.is_cupy_array(target):
         return _scatter_by_sorting(how, target, index, values)
+    has_atomics = how == "set" or target.itemsize == 4 or (how, target.dtype.kind) == ("add", "f")
+    return (_scatter_in_place if has_atomics else _scatter_as_unsigned)(how, target, index, values)
+
+
+def _scatter_in_place(how: Scatter, target: Array, index: Array, values: Array) -> Array:
     if how == "set":
         target[index] = values
-    elif compat.is_numpy_array(target) or target.itemsize == 4 or (how, target.dtype.kind) == ("add", "f"):
-        {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[how].at(target, index, values)
     else:
-        return _scatter_as_unsigned(how, target, index, values)
+        getattr(namespace(target), _UFUNCS[how]).at(target, index, values)
     return target
 
 
@@ -242,4 +248,7 @@ def _packed_argsort(x: HostArray) -> HostArray:
 
 def set_slice(target: Array, columns: slice, values: Array) -> Array:
     """Set a slice of the last axis, in place where the library allows it, and return the result."""
+    if isinstance(target, np.ndarray):
+        target[..., columns] = values
+        return target
     return xpx.at(target)[..., columns].set(values)

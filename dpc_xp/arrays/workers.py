@@ -77,12 +77,18 @@ class Workers:
     ) -> list[Array]:
         """Run `task` on consecutive slices of `range(total)` and join its results along their last axis."""
         slices = [slice(start, min(start + length, total)) for start in range(0, max(total, 1), length)]
-        joined: list[Array] = []
-        for parts, where in zip(self.map(task, slices, title), slices, strict=True):
-            if len(slices) == 1:
-                return list(parts)
-            joined = joined or [empty((*part.shape[:-1], total), part) for part in parts]
-            joined = [set_slice(whole, where, part) for whole, part in zip(joined, parts, strict=True)]
+        if len(slices) == 1:
+            return list(*self.map(task, slices, title))
+        joined, lock = list[Array](), threading.Lock()
+
+        def fill(where: slice) -> None:
+            parts = task(where)
+            with lock:
+                joined[:] = joined or [empty((*part.shape[:-1], total), part) for part in parts]
+            for at, part in enumerate(parts):  # Only NumPy gets threads, and it writes in place.
+                joined[at] = set_slice(joined[at], where, part)
+
+        list(self.map(fill, slices, title))
         return joined
 
     def each(self, task: Callable[[slice], Array], total: int, width: int = 1) -> Array:

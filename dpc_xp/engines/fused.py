@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from ..arrays import Array, arange, argsort, asarray, cast, full, lexsort, namespace
+from ..arrays import Array, aligned_full, arange, argsort, asarray, cast, lexsort, namespace
 from ..arrays.workers import Workers, checkpoint
 from ..geometry import rules
 from ..geometry.index import BLOCK, GROUP
@@ -107,8 +107,8 @@ class _FusedSweep:
         empty, dtype = {"nearest": (math.inf, self.bound.dtype), "largest": (-1, xp.int32)}.get(
             candidates.reduction, (0, xp.int64)
         )
-        self.results = full(1 if candidates.sets else slots, empty, self.bound, dtype)
-        self.result_keys = full(slots if candidates.keyed else 1, NO_KEY, candidates.keys)
+        self.results = aligned_full(1 if candidates.sets else slots, empty, self.bound, dtype)
+        self.result_keys = aligned_full(slots if candidates.keyed else 1, NO_KEY, candidates.keys)
         period = candidates.metric.period
         self.period = self.bound if period is None else asarray(period, self.bound)
 

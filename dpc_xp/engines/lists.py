@@ -56,8 +56,6 @@ def insert(job: Job, here: int, filled: int, lengths: Array, key: int, counts: A
         before = load(job.results, slot - job.stride)
         before_keys = load(job.result_keys, slot - job.stride)
         passes = offered < before
-        if not ballot(passes):
-            break
         store(job.result_keys, slot, where(passes, before_keys, where(enters, key, held_keys)))
         store(job.results, slot, maximum(before, minimum(held, offered)))
         slot = slot - job.stride

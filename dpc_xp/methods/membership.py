@@ -50,7 +50,7 @@ class Membership:
         """Return each width, over the least that is typical of a cluster in its neighbourhood."""
         of_cloud = self._mean_of_cloud(self._level)
         offset = self._typical - of_cloud
-        typical = of_cloud + offset * self._fullness(neighbours.lengths.shape[0]) * self._distinctness(offset)
+        typical = of_cloud + offset * self._fullness(neighbours.k) * self._distinctness(offset)
         expected = expected_level(neighbours, typical, self._xp.full_like(typical, math.inf))
         return self._xp.exp(self._rows.read(expected) - self._level_of_rows())
 

@@ -47,22 +47,35 @@ class RowMap(NamedTuple):
     """From each row to that one."""
 
 
-class SomeLists(NamedTuple):
-    """The lists of a run of points. `own` and `points` index the columns that a step is given with them."""
+class SomeLists(Protocol):
+    """The lists of some points, as `(K, points)`. `own` and `points` index the columns that a step is given."""
 
-    own: slice
-    lengths: Array
-    points: Array
+    @property
+    def own(self) -> Any:
+        """A slice, unless these lists are `among` others."""
+
+    @property
+    def points(self) -> Array: ...
+
+    @property
+    def lengths(self) -> Array:
+        """They may be measured anew at each reading, so it pays to narrow the lists first."""
+
+    def among(self, places: Array) -> Self:
+        """Return the lists of fewer points."""
 
 
 class NeighbourLists(Protocol):
     """Every point's K nearest, as in `Neighbourhoods`, kept for several passes."""
 
     @property
-    def lengths(self) -> Array:
-        """K columns."""
+    def k(self) -> int: ...
 
-    def with_lengths(self, lengths: Array) -> Self: ...
+    def length_at(self, place: int) -> Array:
+        """Return the column of the lengths at one place of the lists."""
+
+    def of_unit_length(self) -> Self:
+        """Return these lists with all lengths 1, as a stand-in for a point that has no neighbour."""
 
     def lengths_of(self, points: Array) -> HostArray:
         """Return those of a few points."""
@@ -249,6 +262,9 @@ class LocalLists(NeighbourLists, Protocol):
     @property
     def points(self) -> Array:
         """Where a length is ∞, the neighbour is the point itself."""
+
+    @property
+    def lengths(self) -> Array: ...
 
 
 class LocalSpace(Space, Protocol):

@@ -33,7 +33,9 @@ def grow_tree(
     basin, tops = find_basins(land, longest)  # 2. Each point climbs to a peak nearby.
     basins = describe_basins(land, basin, tops, island)
     # 3. The edges between basins. 4. The least separated merge first.
-    merges, necks = merge(basins, link_basins(land, basin, edges), land.dimension, land.space.workers)
+    merges, necks = merge(
+        basins, link_basins(land, basin, tops.shape[0], edges), land.dimension, land.space.workers
+    )
     tree = Hierarchy(land, basin, tops, on_host(basins), merges, necks, longest)
     return tree.judged()  # 5. The odds that each merge joined two clusters.
 

@@ -21,7 +21,7 @@ from ...arrays import (
     to_host,
     widest,
 )
-from ...geometry.elementwise import maximum
+from ...geometry.elementwise import maximum, minimum
 from ...spaces.protocol import NeighbourLists, Peaks, SomeLists, Space
 from ..piles import HEAVY
 
@@ -53,15 +53,15 @@ class Landscape:
 
     @property
     def k(self) -> int:
-        return self.neighbours.lengths.shape[0]
+        return self.neighbours.k
 
 
 def strength(length: Array, radius: Array, other_radius: Array) -> Array:
     """How firmly edges tie their ends: 1 when short, and falling with the cube of the length in radii."""
-    in_radii = cast(length, radius.dtype) / namespace(length).minimum(radius, other_radius)
-    nearness = 1 / maximum(in_radii, 1e-6)  # Its cube can only underflow.
-    cube = nearness * nearness * nearness
-    return cube / (1 + cube)
+    xp = namespace(radius)
+    in_radii = cast(length, radius.dtype) / xp.minimum(radius, other_radius)
+    in_radii = minimum(in_radii, float(xp.finfo(radius.dtype).max) ** 0.3)  # Its cube must not overflow.
+    return 1 / (1 + in_radii * in_radii * in_radii)
 
 
 def default_neighbors(n: int) -> int:
@@ -71,19 +71,19 @@ def default_neighbors(n: int) -> int:
 def survey(space: Space, n_neighbors: int | None) -> Landscape:
     neighbours = space.neighbours(space.clouds.list_length(n_neighbors or default_neighbors(space.size)))
     if space.size == 1:
-        neighbours = neighbours.with_lengths(namespace(space.row).ones_like(neighbours.lengths))
+        neighbours = neighbours.of_unit_length()
     return landscape_over(space, neighbours)
 
 
 def landscape_over(space: Space, neighbours: NeighbourLists, lone: Array | None = None) -> Landscape:
     """`lone` marks piles that are to stand alone, besides those that lie far from all else."""
-    xp, k, sample = namespace(space.weight), neighbours.lengths.shape[0], _sample_of(space)
+    xp, k, sample = namespace(space.weight), neighbours.k, _sample_of(space)
     sampled = _positive(neighbours.lengths_of(sample))
     dimension, spacing = _dimension(sampled), float(np.median(np.sqrt(np.mean(sampled**2, axis=0))))
     radius, used = neighbours.map(partial(_radius, dimension=dimension))
     weight, rho = space.weight, 1 / radius
     if space.copies is not None:
-        nearest, typical = _positive(neighbours.lengths[0, :]), typical_weight(space, sample)
+        nearest, typical = _positive(neighbours.length_at(0)), typical_weight(space, sample)
         isolated = (weight >= HEAVY * typical) & (nearest > 2 * spacing)
         lone = isolated if lone is None else lone | isolated
         radius, used = xp.where(lone, nearest * PILE_WIDTH, radius), xp.where(lone, xp.zeros_like(used), used)
@@ -135,7 +135,8 @@ def _radius(lists: SomeLists, dimension: float) -> list[Array]:
     if k > 3:
         least = np.maximum(np.exp(JUMP_SURPRISE / dimension / np.arange(3, k)), JUMP)
         jumps = lengths[3:, :] > lengths[2:-1, :] * asarray(least[:, None], lengths)
-        short = indices_of(xp.any(jumps, axis=0))
+        if not (short := indices_of(xp.any(jumps, axis=0))).shape[0]:
+            return [xp.sqrt(mean_square), used]
         count = xp.argmax(cast(take(jumps, short), xp.int8), axis=0) + 3
         before = cast(arange(k, count)[:, None] < count, lengths.dtype)
         used = scatter("set", used, short, count)

@@ -1,7 +1,7 @@
 """Merging the basins, in rounds, until one group is left."""
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,14 +14,13 @@ from ...arrays import (
     full,
     indices_of,
     invert,
-    lexsort,
     namespace,
-    run_starts,
     running_count,
     scatter,
     to_host,
 )
 from ...arrays.fixed_point import repeatable_totals
+from ...arrays.pairs import PairRuns
 from ...arrays.workers import Workers
 from ...geometry.elementwise import maximum
 from .dendrogram import Dendrogram
@@ -38,8 +37,8 @@ LAST = 1e4
 """Exceeds any separation, and so puts merges across a gap last."""
 FEW_LINKS = 2**15
 """The host is through with so few before a device has launched a round."""
-RUN, MOST_RUNS = 2**16, 64
-"""The links that fit a cache; and how often each of many parts may be cut."""
+POOLING: tuple[Literal["add", "min", "max"], ...] = "add", "add", "add", "max", "min", "max"
+"""How each column of `Links` after the two ends is pooled."""
 
 
 class Groups(NamedTuple):
@@ -81,67 +80,27 @@ class Links(NamedTuple):
     """Once merging has begun: the strongest link between two basins, by its rank in strength."""
 
     @classmethod
-    def joined(cls, parts: list["Links"]) -> "Links":
-        """This empties the list, so that each column's parts are freed as soon as they are joined."""
-        concat, columns = (
-            namespace(parts[0].a).concat,
-            list(zip(*(part.columns for part in parts), strict=True)),
-        )
-        parts.clear()
-        return cls(*(concat(columns.pop(0)) for _ in range(len(columns))))
+    def of_edges(cls, runs: PairRuns, *columns: Array) -> "Links":
+        """Pool columns that follow the order of the runs."""
+        return cls(runs.low, runs.high, *map(runs.combine, POOLING, columns))
 
-    @classmethod
-    def pooled_from(cls, parts: list["Links"], workers: Workers) -> "Links":
-        """Pool parts that are each pooled, and so in order. That spares the host a joined copy of them all."""
-        count = min(sum(part.a.shape[0] for part in parts) // RUN, MOST_RUNS)
-        if not isinstance(parts[0].a, np.ndarray) or count < 2:
-            return cls.joined(parts).pooled()
-        sample = np.sort(np.concatenate([part.a[::MOST_RUNS] for part in parts]))
-        bounds = [0, *sample[np.arange(1, count) * len(sample) // count], np.iinfo(sample.dtype).max]
-        cuts = [np.searchsorted(part.a, bounds) for part in parts]
-
-        def pool(run: int) -> Links:
-            pieces = zip(parts, (slice(*cut[run : run + 2]) for cut in cuts), strict=True)
-            return cls.joined([part.only(piece) for part, piece in pieces]).pooled()
-
-        runs = list(workers.map(pool, range(count)))
-        parts.clear()
-        return cls.joined(runs)
+    @property
+    def columns(self) -> list[Array]:
+        return [x for x in self if x is not None]
 
     def only(self, entries: Array | slice) -> "Links":
         return Links(*(x[entries] for x in self.columns))
 
-    @property
-    def columns(self) -> tuple[Array, ...]:
-        return self[:-1] if self.bridge is None else self
 
-    def pooled_in_runs(self, workers: Workers) -> "Links":
-        """As `pooled`. On the host, it takes the links of a few groups at a time, which fit a cache."""
-        if not isinstance(self.a, np.ndarray) or len(self.a) < 2 * RUN:
-            return self.pooled()
-        lower = np.minimum(self.a, self.b)
-        run = (np.cumsum(np.bincount(lower)) // RUN).astype(np.uint16)[lower]  # NumPy sorts these by digits.
-        del lower
-        runs = [x for x in np.split(np.argsort(run, stable=True), np.cumsum(np.bincount(run))) if x.size]
-        parts = workers.map(lambda some: self.only(some).pooled(), runs)
-        return Links.joined(list(parts))
+def pooled(columns: list[Array], count: int, workers: Workers) -> Links:
+    """Make one link, with a < b, for each pair of `count` groups. It empties the list, to free columns early."""
+    runs = PairRuns(columns.pop(0), columns.pop(0), count)
 
-    def pooled(self) -> "Links":
-        """Return one link for each pair of different groups, with a < b."""
-        xp, between = namespace(self.a), indices_of(self.a != self.b)
-        a, b = xp.minimum(self.a, self.b)[between], xp.maximum(self.a, self.b)[between]
-        order = lexsort(a, b)
-        starts = run_starts(a[order]) | run_starts(b[order])
-        first, link = order[indices_of(starts)], running_count(starts) - 1
-        one, every = between[first], between[order]
-        strength, close, level_sum = (
-            repeatable_totals(x[every], link, first.shape[0])
-            for x in (self.strength, self.close, self.level_sum)
-        )
-        saddle = scatter("max", self.saddle[one], link, self.saddle[every])
-        gap = scatter("min", self.gap[one], link, self.gap[every])
-        bridge = None if self.bridge is None else scatter("max", self.bridge[one], link, self.bridge[every])
-        return Links(a[first], b[first], strength, close, level_sum, saddle, gap, bridge)
+    def pool(at: int) -> None:
+        columns[at] = runs.combine(POOLING[at], columns[at][runs.order])
+
+    list(workers.for_light_steps(4 * runs.order.shape[0]).map(pool, range(len(columns))))
+    return Links(runs.low, runs.high, *(columns.pop(0) for _ in range(len(columns))))
 
 
 class Necks(NamedTuple):
@@ -170,8 +129,10 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
         # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
         if count <= FEW_LINKS or namespace(links.strength).finfo(links.strength.dtype).bits < 64:
             groups, links = on_host(groups), on_host(links)
-        groups, links, made = _round(groups, links, dimension, close_share, workers)
-        links = links.pooled_in_runs(workers)
+        groups, number, made = _round(groups, links, dimension, close_share, workers)
+        unpooled = [number[links.a], number[links.b], *links[2:]]
+        del links
+        links = pooled(unpooled, groups.name.shape[0], workers)
         rounds.append(made)
 
     columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
@@ -185,8 +146,8 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
 
 def _round(
     groups: Groups, links: Links, dimension: float, close_share: float, workers: Workers
-) -> tuple[Groups, Links, tuple[Dendrogram, Links]]:
-    """Return the new groups, their links, which are yet to be pooled, and the merges."""
+) -> tuple[Groups, Array, tuple[Dendrogram, Links]]:
+    """Return the new groups, the number of each old one among them, and the merges."""
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     across = groups.island[links.a] != groups.island[links.b]
     level = groups.level_sum / groups.mass
@@ -197,7 +158,7 @@ def _round(
         plain = _separation(groups, level, some, dimension)
         return plain + CRACK_WEIGHT * crack + LAST * cast(across[part], crack.dtype)
 
-    separation = workers.each(separation_of, links.a.shape[0], 2)
+    separation = workers.for_light_steps(4 * across.shape[0]).each(separation_of, across.shape[0], 4)
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
@@ -213,8 +174,7 @@ def _round(
 
     number = cast(running_count(into == group) - 1, group.dtype)[into]
     groups = groups._replace(height=xp.where(paired, height, groups.height))
-    links = links._replace(a=number[links.a], b=number[links.b])
-    return groups.merged(indices_of(into == group), number), links, (merges, closed)
+    return groups.merged(indices_of(into == group), number), number, (merges, closed)
 
 
 def _separation(groups: Groups, level: Array, links: Links, dimension: float) -> Array:
@@ -237,9 +197,8 @@ def _crack(strength: Array, close: Array, close_share: float) -> Array:
 def _least_separated(links: Links, separation: Array, count: int) -> Array:
     """Return each group's least separated link. The graph is connected, so all have one."""
     # Near-ties go by a hash. On a grid, going by number would allow only one merge a round.
-    key = (
-        separation + cast(arange(links.a.shape[0], links.a) * 2654435761 % 2**32, separation.dtype) * 2.0**-60
-    )
+    hashed = (arange(links.a.shape[0], links.a) * 2654435761) & (2**32 - 1)
+    key = separation + cast(hashed, separation.dtype) * 2.0**-60
     least, choice = full(count, math.inf, key), full(count, -1, links.a)
     for end in links.a, links.b:
         least = scatter("min", least, end, key)

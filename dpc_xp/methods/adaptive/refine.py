@@ -58,14 +58,19 @@ def _vote(
 ) -> list[Array]:
     xp, own, seen = namespace(label), label[lists.own], take(label, lists.points)
     border = indices_of(xp.any(seen != own, axis=0) & ~stays[lists.own])
-    seen, others, lengths = (take(x, border) for x in (seen, lists.points, lists.lengths))
-    ties = take(weight, others) * strength(lengths, radius[lists.own][border], take(radius, others))
+    if not border.shape[0]:
+        return [own]
+    near, seen = lists.among(border), take(seen, border)
+    lengths = near.lengths
+    ties = take(weight, near.points) * strength(lengths, radius[near.own], take(radius, near.points))
     ties = xp.where(lengths <= longest, ties, asarray(0, ties))
-    totals = xp.stack(
-        [fold(xp.add, ties * cast(seen == seen[at, :], ties.dtype)) for at in range(seen.shape[0])]
-    )
-    winner = seen[xp.argmax(totals, axis=0), arange(border.shape[0], border)]
-    winner = xp.where(xp.max(totals, axis=0) > 0, winner, own[border])
+    winner, most, uncounted = own[border], xp.zeros_like(ties[0, :]), ties > 0
+    while bool(xp.any(uncounted)):  # Each round adds up the ties to one more label, the nearest first.
+        candidate = seen[xp.argmax(cast(uncounted, xp.int8), axis=0), arange(border.shape[0], border)]
+        counted = uncounted & (seen == candidate)
+        total = fold(xp.add, ties * cast(counted, ties.dtype))
+        winner, most = xp.where(total > most, candidate, winner), xp.maximum(total, most)
+        uncounted = uncounted ^ counted
     return [scatter("set", xp.asarray(own, copy=True), border, winner)]
 
 

@@ -56,7 +56,8 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
     xp, (k, n), integer = namespace(rho), neighbours.points.shape, widest("int", rho)
     reverse = Grouped.by(flat(neighbours.points), n)
     reverse = Grouped(reverse.order % n, reverse.starts, reverse.counts)
-    last_length, last_row = neighbours.lengths[-1, :], space.row[neighbours.points[-1, :]]
+    lengths = neighbours.lengths
+    last_length, last_row = lengths[-1, :], space.row[neighbours.points[-1, :]]
 
     def task(part: slice) -> list[Array]:
         near, size = cast(neighbours.points[:, part], integer), part.stop - part.start
@@ -69,8 +70,9 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
         pairs = pairs[first]
         own = xp.searchsorted(pairs, own_pairs)
 
-        lengths = neighbours.lengths[:, part]
-        one_way = rules.closer(take(last_length, near), take(last_row, near), lengths, space.row[part])
+        one_way = rules.closer(
+            take(last_length, near), take(last_row, near), lengths[:, part], space.row[part]
+        )
         bonus = flat(xp.where(one_way, nearness[:, part], 2 * nearness[:, part]))
         score = scatter("set", listed / k, own, bonus + (listed[own] - 1) / k)
         i = pairs // n

@@ -39,8 +39,15 @@ class DaskLists:
         whole = as_dask(lengths, parts.sizes, like, setup.metric.host_dtype, depth=k)
         return cls(parts, whole, points, Lookup(guests, "id", parts.count))
 
-    def with_lengths(self, lengths: Array) -> Self:
-        return replace(self, lengths=lengths)
+    @property
+    def k(self) -> int:
+        return self.lengths.shape[0]
+
+    def length_at(self, place: int) -> Array:
+        return self.lengths[place, :]
+
+    def of_unit_length(self) -> Self:
+        return replace(self, lengths=da.ones_like(self.lengths))
 
     def lengths_of(self, points: Array) -> HostArray:
         lookup = Lookup(id_tables(points, self.parts.boxes), "id", self.parts.count)
@@ -83,13 +90,14 @@ def _lists(
 ) -> list[object]:
     """Return a part's lengths and neighbours, and the ids of its guests."""
     lists, guests = setup.space(part).neighbours(k), unsettled["id"]
+    lengths = lists.lengths  # Before guests take the places of some neighbours.
     if size_of(unsettled):
         found = among(unsettled, offers, partial(_by_id, k=k, setup=setup), setup)
         xp, ids, is_guest = namespace(guests), found["id"], part_of(found["id"]) != number
         guests, at = distinct(ids[is_guest]), unsettled["at"]
         lists.points[:, at] = xp.where(is_guest, size_of(part) + xp.searchsorted(guests, ids), slot_of(ids))
-        lists.lengths[:, at] = found["lengths"]
-    return [lists.lengths, lists.points, {"id": guests}]
+        lengths[:, at] = found["lengths"]
+    return [lengths, lists.points, {"id": guests}]
 
 
 def _in_part(

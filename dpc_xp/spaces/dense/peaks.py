@@ -28,7 +28,7 @@ from ..held_ranking import HeldRanking
 from ..indexed.peaks import parents_in_lists
 from ..indexed.search import Search
 from ..lists import HeldLists
-from ..protocol import LocalSpace, RowMap, SomeLists
+from ..protocol import LocalSpace, RowMap
 from .blocks import Block
 from .pairs import AllPairs, marked_first
 from .slots import SlotClouds, side_by_side
@@ -151,7 +151,7 @@ def _nearest_denser(pairs: AllPairs, clouds: SlotClouds, rank: Array, known: Hel
     if known is None or pairs.screen is None:
         return [flat(x) for x in pairs.nearest(keys, limit)]
     # Most points have a denser one in their list, and only the others need another product.
-    length, above = parents_in_lists(SomeLists(slice(None), known.lengths, known.points), rank)
+    length, above = known.map(parents_in_lists, rank)
     above = clouds.masked(above, NO_KEY)
     rest = marked_first(clouds.by_cloud(clouds.masked(above == NO_KEY, False)))
     found = pairs.only(asking=rest).nearest(keys, np.take_along_axis(limit, rest, axis=1))

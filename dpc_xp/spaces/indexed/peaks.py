@@ -24,9 +24,12 @@ from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
 from ..clouds import Clouds
 from ..lists import HeldLists
-from ..protocol import LocalSpace, SomeLists
+from ..protocol import LocalSpace
 from .ranking import IndexedRanking
 from .search import Search
+
+FIRST_LOOK = 6
+"""Of five points, four have their parent among so few neighbours."""
 
 
 @dataclass(eq=False)
@@ -99,8 +102,17 @@ def find_parents(
     return scatter("set", length, roots, full(roots.shape, math.inf, length)), parent
 
 
-def parents_in_lists(lists: SomeLists, rank: Array) -> list[Array]:
+def parents_in_lists(lists: HeldLists, rank: Array) -> list[Array]:
     """Return the length to each parent and its rank, or `NO_KEY` where the list does not settle them."""
+    if lists.k < 3 * FIRST_LOOK or not lists.workers.on_cpu:
+        return nearest_denser_listed(lists, rank)
+    found = nearest_denser_listed(lists.entries(slice(0, FIRST_LOOK)), rank)
+    rest = indices_of(found[1] == NO_KEY)
+    further = nearest_denser_listed(lists.among(rest), rank)
+    return [scatter("set", old, rest, new) for old, new in zip(found, further, strict=True)]
+
+
+def nearest_denser_listed(lists: HeldLists, rank: Array) -> list[Array]:
     xp, lengths, ranks = namespace(rank), lists.lengths, take(rank, lists.points)
     denser, none = ranks < rank[lists.own], asarray(NO_KEY, rank)
     length = xp.min(xp.where(denser, lengths, lengths[-1, :]), axis=0)

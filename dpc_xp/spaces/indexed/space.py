@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ...arrays import (
     Array,
@@ -21,6 +22,7 @@ from ...arrays.devices import Origin
 from ...arrays.fixed_point import exact_totals, unit_for
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
+from ...geometry.metrics import Metric
 from ..clouds import Clouds
 from ..held import HeldSpace, count_rows
 from ..lists import HeldLists
@@ -33,6 +35,8 @@ from .search import Search
 
 KEEP_LISTS_FROM_AXES = 6
 """From here on, searching for δ afresh costs more than keeping the density's neighbour lists for it."""
+REMEASURED_AXES = 4
+"""Up to here, lists whose lengths exceed the working memory do without them, and measure them when read."""
 WEIGHT_ROUNDING = 2.0**-30
 """A sum of weights may fall short by this share, so that ten times 0.1 count as 1."""
 
@@ -104,10 +108,15 @@ class IndexedSpace(HeldSpace):
         if not for_density or self.search.index.axes < KEEP_LISTS_FROM_AXES:
             return self._condensed_lists(k, condense, identify=bool(columns))[0]
         self._density_lists = self.neighbours(k)
-        return self._density_lists.map(lambda lists: condense(*lists))[0]
+        return self._density_lists.map(lambda some: condense(some.own, some.lengths, some.points))[0]
 
     def neighbours(self, k: int) -> HeldLists:
-        int32 = namespace(self.row).int32
+        int32, coordinates = namespace(self.row).int32, self.search.index.coordinates
+        is_cheap = self.metric.has_coordinates and coordinates.shape[0] <= REMEASURED_AXES
+        is_large = self.size * k * self.metric.bits // 8 > self.workers.memory
+        if is_cheap and is_large and self.clouds.sizes.min() > k:
+            (points,) = self._condensed_lists(k, lambda _, lengths, others: [cast(others, int32)])
+            return HeldLists(partial(_lengths, self.metric, coordinates), points, self.workers)
         lengths, points = self._condensed_lists(k, lambda _, lengths, others: (lengths, cast(others, int32)))
         return HeldLists(lengths, points, self.workers)
 
@@ -156,8 +165,7 @@ class IndexedSpace(HeldSpace):
         here = self.search.index.coordinates
 
         def measure(part: slice) -> Array:
-            ends = here[:, part] if others.ndim == 1 else here[:, None, part]
-            return self.metric.length(ends, self.search.coordinates(others[..., part]))
+            return _lengths(self.metric, here, part, others[..., part])
 
         return self.workers.each(measure, self.size, math.prod(others.shape[:-1]) * here.shape[0])
 
@@ -210,6 +218,12 @@ class IndexedSpace(HeldSpace):
             return condense(part, lengths, xp.where(rows == NO_KEY, itself, found))
 
         return self.search.nearest(k, self.row, keyed=identify, finish=finish)
+
+
+def _lengths(metric: Metric, coordinates: Array, own: slice | Array, others: Array) -> Array:
+    """Return the lengths from some points to their entries of `others`."""
+    here = coordinates[:, own] if isinstance(own, slice) else take(coordinates, own)
+    return metric.length(here if others.ndim == 1 else here[:, None, :], take(coordinates, others))
 
 
 def nearest_among(search: Search, coordinates: Array) -> Array:
