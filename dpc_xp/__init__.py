@@ -1,21 +1,20 @@
-"""Exact Density Peaks Clustering on CPUs and GPUs, written once against the Array API."""
+"""Density Peaks Clustering on CPUs and GPUs, written once against the Array API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .arrays.devices import to_device
-from .config import show_config
-from .results.clusters import Clusters, PeakClusters
-from .results.gaps import GapClusters, gap_clusters
-from .results.graph import DecisionGraph, decision_graph
-from .results.neighbours import neighbor_graph
-from .results.peaks import PeakGraph, PointSet
-from .results.sweep import DcSweep, dc_sweep
-from .results.tree import MergeTree, TreeClusters
-from .spaces.graph.given import NeighborGraph
-
 if TYPE_CHECKING:
+    from .arrays.devices import to_device
+    from .config import show_config
     from .estimators import AdaptiveDensityPeaks, DensityPeaks, SimilarityDensityPeaks
+    from .results.clusters import Clusters, PeakClusters
+    from .results.gaps import GapClusters, gap_clusters
+    from .results.graph import DecisionGraph, decision_graph
+    from .results.neighbours import neighbor_graph
+    from .results.peaks import PeakGraph, PointSet
+    from .results.sweep import DcSweep, dc_sweep
+    from .results.tree import MergeTree, TreeClusters
+    from .spaces.graph.given import NeighborGraph
 
 __version__ = "0.2.0"
 __all__ = [
@@ -39,14 +38,28 @@ __all__ = [
     "show_config",
     "to_device",
 ]
+_NAMES_IN = {
+    ".arrays.devices": ["to_device"],
+    ".config": ["show_config"],
+    ".estimators": ["AdaptiveDensityPeaks", "DensityPeaks", "SimilarityDensityPeaks"],
+    ".results.clusters": ["Clusters", "PeakClusters"],
+    ".results.gaps": ["GapClusters", "gap_clusters"],
+    ".results.graph": ["DecisionGraph", "decision_graph"],
+    ".results.neighbours": ["neighbor_graph"],
+    ".results.peaks": ["PeakGraph", "PointSet"],
+    ".results.sweep": ["DcSweep", "dc_sweep"],
+    ".results.tree": ["MergeTree", "TreeClusters"],
+    ".spaces.graph.given": ["NeighborGraph"],
+}
 
 
 def __getattr__(name: str) -> Any:
-    """scikit-learn and matplotlib are slow to import, so what needs them is loaded when first used."""
+    """Names load when first used, so that the command starts at once, and only estimators load scikit-learn."""
     if name == "plot":
         return import_module(f"{__name__}.plot")
-    if name in __all__:
-        return getattr(import_module(f"{__name__}.estimators"), name)
+    for module, names in _NAMES_IN.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

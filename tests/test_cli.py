@@ -1,3 +1,6 @@
+from dataclasses import fields
+from typing import get_args
+
 import numpy as np
 import pytest
 from definition import blobs, distances
@@ -7,8 +10,9 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score as ari
 
 import dpc_xp
-from dpc_xp import cli
-from dpc_xp.cli.arguments import parser
+from dpc_xp import options
+from dpc_xp.cli.arguments import METHODS, parser
+from dpc_xp.cli.choice import MODELS
 from dpc_xp.cli.demo import demo_cloud
 
 X, TRUTH = blobs(600, 3)
@@ -84,6 +88,13 @@ def test_every_flag_has_help():
     assert all(suffix in parser().format_help() for suffix in (".pcd", ".pts", ".bin"))
 
 
+def test_the_flags_are_the_librarys_options():
+    assert {name: {option.name for option in fields(model)} for name, model in MODELS.items()} == METHODS
+    choices = {action.dest: action.choices for action in parser()._actions}
+    for name in "density", "engine", "metric", "search":
+        assert tuple(choices[name]) == get_args(getattr(options, f"{name.title()}Name"))
+
+
 def test_a_gap_pays_for_no_density(run, monkeypatch):
     monkeypatch.setattr("dpc_xp.spaces.indexed.space.IndexedSpace.nearest_denser", None)
     monkeypatch.setattr("dpc_xp.spaces.dense.space.DenseSpace.nearest_denser", None)
@@ -117,7 +128,7 @@ def test_the_librarys_errors_speak_in_flags(run, flags, message):
 
 
 def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
-    monkeypatch.setattr(cli, "demo_cloud", lambda: demo_cloud(100_000))
+    monkeypatch.setattr("dpc_xp.cli.demo.demo_cloud", lambda: demo_cloud(100_000))
     assert run("--demo")[1]["clusters"].startswith("7, of sizes")
 
 

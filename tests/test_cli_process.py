@@ -1,9 +1,10 @@
-"""The command on a narrow console, on a full disk, and when it is told to stop."""
+"""The command at its start, on a narrow console, on a full disk, and when it is told to stop."""
 
 import errno
 import io
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from files_support import CLOUD, command, refusal, save_table
 
+import dpc_xp
 from dpc_xp import cli, files
 
 
@@ -18,6 +20,28 @@ from dpc_xp import cli, files
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_table("in.csv", "φ,ψ", CLOUD[:, :2])
+
+
+@pytest.mark.parametrize(
+    "line", ["--help", "--version", "in.csv --dc wide", "in.csv --where z=2", "in.csv --dc 1 --max-gap 1"]
+)
+def test_help_and_mistakes_load_only_the_standard_library(line):
+    code = f"""
+import sys
+at_start = set(sys.modules)
+from dpc_xp.cli import main
+try:
+    main({line.split()})
+except SystemExit:
+    print({{name.partition(".")[0] for name in set(sys.modules) - at_start}} - sys.stdlib_module_names)
+"""
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert said.splitlines()[-1] == "{'dpc_xp'}"
+
+
+def test_every_public_name_loads_on_demand():
+    assert [getattr(dpc_xp, name).__name__ for name in dpc_xp.__all__] == dpc_xp.__all__
+    assert set(dpc_xp.__all__) <= set(dir(dpc_xp))
 
 
 def test_a_console_that_lacks_a_letter(monkeypatch):

@@ -17,6 +17,7 @@ from numpy.testing import assert_array_equal
 import dpc_xp
 from dpc_xp import files
 from dpc_xp.cli.conditions import parse_condition
+from dpc_xp.cli.row_filter import RowFilter
 
 BIG = 2**53
 
@@ -35,7 +36,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def rows_meeting(name, condition):
     source = files.read(name)
-    return np.flatnonzero(parse_condition(condition).met_in(source, np.ones(len(source), bool))).tolist()
+    met = RowFilter(*parse_condition(condition)).met_in(source, np.ones(len(source), bool))
+    return np.flatnonzero(met).tolist()
 
 
 COLUMNS = {

@@ -1,22 +1,31 @@
-"""The command line's flags, and the model that they describe."""
+"""The command line's flags.
+
+Help and mistakes must not wait for NumPy, so the library's options are listed here again. A test compares them.
+"""
 
 import argparse
 import os
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn
 
 from .. import __version__
-from ..models import AdaptiveModel, ClassicModel, SimilarityModel
-from ..options import DensityName, EngineName, MetricName, SearchName, SearchOptions
 from .conditions import parse_condition
 
-METHODS = {"adaptive": AdaptiveModel, "classic": ClassicModel, "similarity": SimilarityModel}
+RESOURCES = {"engine", "working_memory", "n_threads", "progress"}
+"""The options that change no result."""
+_SHARED = RESOURCES | {"n_clusters", "n_neighbors", "search", "metric", "period"}
+METHODS = {
+    "adaptive": _SHARED | {"min_cluster_size", "noise", "max_gap", "min_samples"},
+    "classic": _SHARED
+    | {"min_cluster_size", "noise", "density", "dc", "neighbor_fraction", "min_rho", "min_delta", "assign"},
+    "similarity": _SHARED | {"variant", "scale"},
+}
 """Without --method, the first that takes all the given flags is used."""
-OPTIONS = sorted({option.name for model in METHODS.values() for option in fields(model)})
+OPTIONS = sorted(set().union(*METHODS.values()))
 """Each has a flag of the same name."""
 
+_METRICS = "euclidean manhattan chebyshev cosine haversine precomputed l1 l2 cityblock"
 _WRITTEN = ".npy .csv .tsv .txt .xyz .dat .data .parquet .las .laz .ply .pcd"
 
 
@@ -104,10 +113,10 @@ def _add_methods(whole: argparse.ArgumentParser) -> None:
     add("--n-neighbors", type=int, metavar="K", help="how many nearest points a density is taken from")
     add(
         "--search",
-        choices=get_args(SearchName),
+        choices=["auto", "exact", "approximate"],
         help="for neighbours in many dimensions (default: auto; for classic, exact)",
     )
-    add("--metric", choices=get_args(MetricName), help="how distances are measured (default: euclidean)")
+    add("--metric", choices=_METRICS.split(), help="how distances are measured (default: euclidean)")
     add(
         "--degrees",
         action="store_true",
@@ -145,7 +154,9 @@ def _add_methods(whole: argparse.ArgumentParser) -> None:
     )
 
     add = whole.add_argument_group("classic").add_argument
-    add("--density", choices=get_args(DensityName), help="how rho is computed (default: auto)")
+    add(
+        "--density", choices=["auto", "gaussian", "cutoff", "knn"], help="how rho is computed (default: auto)"
+    )
     add("--dc", type=float, metavar="LENGTH", help="the cutoff distance, or the Gaussian's width")
     add("--neighbor-fraction", type=float, metavar="F", help="set dc to hold this fraction of all pairs")
     add("--rho-column", metavar="NAME", help="take this column, such as z or height, as the density")
@@ -178,7 +189,11 @@ def _add_resources(add: Callable[..., object]) -> None:
         metavar="ADDRESS",
         help="of a Dask cluster, or 'local' to start one: for files that together do not fit in memory",
     )
-    add("--engine", choices=get_args(EngineName), help="default: compiled, except for small inputs")
+    add(
+        "--engine",
+        choices=["auto", "portable", "compiled"],
+        help="default: compiled, except for small inputs",
+    )
     add("--working-memory", type=float, metavar="MIB", help="for temporaries (default: 512 on a CPU)")
     add("--n-threads", type=int, metavar="N", help="default: one for each core")
     add("--progress", action=argparse.BooleanOptionalAction, help="default: on long steps in a terminal")
@@ -242,26 +257,12 @@ def flag_for(name: str, args: argparse.Namespace) -> str:
     return args.typed.get(name) or f"--{'no-' * is_negated}{name.replace('_', '-')}"
 
 
-def resources(args: argparse.Namespace) -> SearchOptions:
-    """The options that change no result."""
-    names = "engine", "working_memory", "n_threads", "progress"
-    return SearchOptions(**{name: value for name, value in _given_options(args).items() if name in names})
-
-
-def model_for(args: argparse.Namespace, instead: dict[str, Any]) -> Any:
-    """The model that the flags describe, but for the options that the input gives `instead`."""
-    options = _given_options(args) | instead
-    if args.method == "classic" and args.noise is True:
-        options["noise"] = "halo"
-    return METHODS[args.method](**options)
-
-
-def _given_options(args: argparse.Namespace) -> dict[str, Any]:
+def given_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
 
 
 def _foreign_flags(args: argparse.Namespace, method: str) -> list[str]:
-    foreign = [name for name in _given_options(args) if not hasattr(METHODS[method], name)]
+    foreign = [name for name in given_options(args) if name not in METHODS[method]]
     foreign += ["rho_column"] * (args.rho_column is not None and method != "classic")
     foreign += ["weight_column"] * (args.weight_column is not None and method == "similarity")
     foreign += [f"noise {args.noise}"] * (isinstance(args.noise, str) and method == "adaptive")

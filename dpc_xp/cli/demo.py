@@ -1,8 +1,20 @@
 """A generated cloud to try the command on."""
 
+import argparse
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 from ..arrays import HostArray
+from . import pipeline
+
+
+def run(args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        args.inputs = [Path(folder, "demo.npy")]
+        np.save(args.inputs[0], demo_cloud().view([(axis, np.float32) for axis in "xyz"])[:, 0])
+        pipeline.run(args)
 
 
 def demo_cloud(n: int = 1_000_000) -> HostArray:

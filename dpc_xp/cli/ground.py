@@ -11,7 +11,7 @@ import numpy as np
 from .. import files
 from ..arrays import Array, HostArray
 from ..spaces import space_for
-from .arguments import resources
+from .choice import resources
 from .messages import in_flags
 from .runners import Arrays, Read, Runner
 

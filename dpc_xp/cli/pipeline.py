@@ -17,7 +17,7 @@ from .. import files
 from ..arrays import Array, HostArray, to_host
 from ..spaces.indexed.build import workers_for
 from . import ground, outputs, report, selection
-from .arguments import model_for, resources
+from .choice import model_for, resources
 from .messages import in_flags
 from .ruler import Ruler, ruler_for
 from .runners import Arrays, Read, Runner, ThreadRunner

@@ -11,6 +11,7 @@ import numpy as np
 from .. import files
 from ..arrays import Array, HostArray
 from .ground import HEIGHT, is_height, lacks_height, with_height
+from .row_filter import RowFilter
 from .runners import Arrays
 
 
@@ -134,7 +135,7 @@ def _rows_taking_part(
         before, where = where, where & np.isfinite(source.numbers(position, finite=False)).all(axis=1)
         left_out["without a return"] = int(np.count_nonzero(before & ~where))
     for condition in args.where:
-        before, where = where, condition.met_in(source, where)
+        before, where = where, RowFilter(*condition).met_in(source, where)
         left_out[f'not "{condition}"'] += int(np.count_nonzero(before & ~where))
     return where, left_out
 
