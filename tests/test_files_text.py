@@ -146,6 +146,14 @@ def test_cells_and_dialect_are_written_as_they_were(read):
     )
 
 
+def test_only_the_cells_that_need_quotes_get_them(tmp_path):
+    rows = ['x,"y, up",note', '1,2,"a, b"', '3,4,"c ""d"""', '5,6,"e\n\n# f"', "7,8,g h", "9,0,"]
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    files.write(tmp_path / "out.csv", files.read(tmp_path / "in.csv"), {"label": np.arange(5)}, [])
+    expected = [f"{row},{label}\n" for row, label in zip(rows, ["label", *range(5)], strict=True)]
+    assert (tmp_path / "out.csv").read_text() == "".join(expected)
+
+
 def test_formulas_become_text_and_negative_numbers_stay(read):
     source = read("x,y,=name\n-1,+2,=1+1\n-1e-3,2,@SUM(A1)\n-.5,2,-2+3\n1,2,-\n")
     rows = list(csv.reader(labelled(source, "out.csv").read_text().splitlines()))

@@ -21,6 +21,21 @@ def matches(cells: Any, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(cells, pattern))
 
 
+def joined(lines: Any) -> Any:
+    """Lines of type `large_string` as one scalar, with a newline between each two."""
+    return pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))[
+        0
+    ]
+
+
+def may_hold(cells: Any, marks: str) -> bool:
+    """Whether the bytes of a `large_string` array hold one of some ASCII marks. A pattern is far slower."""
+    _, offsets, content = cells.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
+    stored = np.frombuffer(content, np.uint8)[start:stop]
+    return any((stored == mark).any() for mark in marks.encode())
+
+
 def is_numeric(cells: Any) -> bool:
     """Whether at least half of the cells that hold anything are meant as numbers."""
     sample = _sample(cells)

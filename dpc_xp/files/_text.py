@@ -1,15 +1,11 @@
 """Delimited text: writing it here, reading it in `_text_reader`."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from . import _cells
 from ._errors import FileError
@@ -29,7 +25,7 @@ def check(path: Path, source: PointFile, added: Mapping[str, Array], coordinates
         return
     for name, column in source.attributes().items():
         try:
-            to_arrow({name: column})[name].cast(pa.string())
+            to_arrow({name: column})[name].cast(pa.large_string())
         except pa.ArrowException as error:
             problem = f"text cannot hold column {name!r} of {source.path}"
             raise FileError(path, f"{problem}; write .parquet, or the labels alone to .npy") from error
@@ -48,11 +44,9 @@ def write(
     if delimiter == " " and (not all(names) or any(map(_has_empty_cells, table.columns))):
         delimiter = "\t"  # Between spaces they would vanish.
 
-    with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
-        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-        writer.writerow(_as_cells(pa.array(names), decimal))
-        for batch in table.to_batches(_ROWS_PER_WRITE):
-            writer.writerows(zip(*(_as_cells(column, decimal) for column in batch.columns), strict=True))
+    _write_rows(stream, [pa.array([name]) for name in names], delimiter, decimal)
+    for batch in table.to_batches(_ROWS_PER_WRITE):
+        _write_rows(stream, batch.columns, delimiter, decimal)
 
 
 def _output_dialect(path: Path, source: PointFile) -> tuple[str, str]:
@@ -69,13 +63,30 @@ def _has_empty_cells(column: Any) -> bool:
     return bool(column.null_count or (is_text(column) and _cells.matches(column, r"^\s*$|\t").any()))
 
 
-def _as_cells(column: Any, decimal: str) -> Array:
-    cells = column.cast(pa.string())
+def _write_rows(stream: BinaryIO, columns: list[Any], delimiter: str, decimal: str) -> None:
+    """Arrow's own writer would quote all text, and so every cell that came from a text file."""
+    cells = (_quoted(_as_cells(column, decimal), delimiter) for column in columns)
+    lines = pc.binary_join_element_wise(
+        *cells, pa.scalar(delimiter, pa.large_string()), null_handling="replace"
+    )
+    stream.write(_cells.joined(lines).as_buffer())
+    stream.write(b"\n" * bool(len(lines)))
+
+
+def _as_cells(column: Any, decimal: str) -> Any:
+    cells = column.cast(pa.large_string())
     if pa.types.is_floating(column.type):
-        cells = pc.replace_substring(cells, ".", decimal)
-    elif not pa.types.is_integer(column.type):
-        # A spreadsheet runs a cell that starts with one of these signs; after an apostrophe it is text.
-        signed = pc.match_substring_regex(cells, r"^\s*[-+=@].")
-        formula = pc.and_not(signed, pc.match_substring_regex(cells, _cells.MEANT_AS_NUMBER))
-        cells = pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
-    return np.asarray(cells)
+        return cells if decimal == "." else pc.replace_substring(cells, ".", decimal)
+    if pa.types.is_integer(column.type):
+        return cells
+    # A spreadsheet runs a cell that starts with one of these signs; after an apostrophe it is text.
+    signed = pc.match_substring_regex(cells, r"^\s*[-+=@].")
+    formula = pc.and_not(signed, pc.match_substring_regex(cells, _cells.MEANT_AS_NUMBER))
+    return pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _quoted(cells: Any, delimiter: str) -> Any:
+    marks = delimiter + '"\r\n'
+    if not _cells.may_hold(cells, marks):
+        return cells
+    return pc.replace_substring_regex(pc.replace_substring(cells, '"', '""'), f"(?s)^.*[{marks}].*$", r'"\0"')

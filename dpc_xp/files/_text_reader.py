@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from . import _cells, _plumed
-from ._cells import matches
+from ._cells import joined, matches, may_hold
 from ._errors import FileError
 from ._layout import Layout, find_layout
 from ._lines import COMMENT, ERROR_CELL, is_comment
 from ._names import distinct
+from ._point_file import Array
 from ._table import TableFile
 
 _HEAD_ROWS = 1000
@@ -37,10 +38,11 @@ def read(path: Path) -> TextFile:
 def table_of(path: Path, lines: Any) -> TextFile:
     """The table in `lines`, whatever its delimiter, and with or without a header."""
     lines = _without_ragged_tabs(lines)
-    head = np.searchsorted(np.cumsum(~matches(lines, COMMENT + r"|^\s*$")), _HEAD_ROWS)
+    is_remark = matches(lines, COMMENT + r"|^\s*$")
+    head = np.searchsorted(np.cumsum(~is_remark), _HEAD_ROWS)
     layout = find_layout(path, lines[: head + 1].to_pylist())
     plumed = _plumed.header(path, lines.filter(pc.starts_with(lines, "#! ")).to_pylist(), len(layout.names))
-    lines = _data_lines(lines[layout.start :], layout)
+    lines = _data_lines(lines[layout.start :], is_remark[layout.start :], layout)
     cells = _parse(path, _single_spaced(lines) if layout.delimiter == " " else lines, layout).columns
 
     names = list(plumed or layout.names)
@@ -70,15 +72,18 @@ def lines_of(text: str) -> Any:
     return pc.split_pattern(pa.scalar(text, pa.large_string()), "\n").values
 
 
-def _data_lines(lines: Any, layout: Layout) -> Any:
+def _data_lines(lines: Any, is_remark: Array, layout: Layout) -> Any:
     """Leave out blank lines, comments, and the rows of bare delimiters that spreadsheets put at the end."""
+    remarks, kept = lines.filter(is_remark), ~is_remark
     # Between tabs there are cells, so a line of them is a row of missing values.
-    skipped = matches(lines, "^ *$" if layout.delimiter == "\t" else r"^\s*$")
+    skipped = matches(remarks, "^ *$" if layout.delimiter == "\t" else r"^\s*$")
     if layout.starts_with_number:
-        skipped = skipped | (matches(lines, COMMENT) & ~matches(lines, ERROR_CELL))
-    quotes = np.asarray(pc.count_substring(lines, '"'))
-    within_a_cell = (np.cumsum(quotes) - quotes) % 2 == 1
-    lines = lines.filter(pa.array(~skipped | within_a_cell))
+        skipped = skipped | (matches(remarks, COMMENT) & ~matches(remarks, ERROR_CELL))
+    kept[is_remark] = ~skipped
+    if may_hold(lines, '"'):
+        quotes = np.asarray(pc.count_substring(lines, '"'))
+        kept |= (np.cumsum(quotes) - quotes) % 2 == 1  # These lie within a cell.
+    lines = lines.filter(kept)
     end = len(lines)
     while end and not lines[end - 1].as_py().strip(" \t" + layout.delimiter):
         end -= 1
@@ -87,6 +92,8 @@ def _data_lines(lines: Any, layout: Layout) -> Any:
 
 def _without_ragged_tabs(lines: Any) -> Any:
     """Tabs only line the columns up if rows differ in their number of tabs but not in that of words."""
+    if not may_hold(lines, "\t"):
+        return lines
     rows = lines.filter(matches(lines, r"^[^#%/]*\t *[-+.]?\d|^[-+.,\d][-+.,\deE \t]*$"))
     if len(pc.unique(pc.count_substring(rows, "\t"))) < 2:
         return lines
@@ -96,7 +103,7 @@ def _without_ragged_tabs(lines: Any) -> Any:
 
 def _single_spaced(lines: Any) -> Any:
     lines = pc.ascii_trim_whitespace(lines)
-    if matches(lines, '"').any():
+    if may_hold(lines, '"'):
         spaced = pc.replace_substring_regex(lines, r'((?:"[^"]*"|[^ \t])+)(?:[ \t]+|$)', r"\1 ")
         return pc.ascii_rtrim_whitespace(spaced)
     return pc.binary_join(pc.ascii_split_whitespace(lines), pa.scalar(" ", lines.type))
@@ -113,13 +120,14 @@ def _parse(path: Path, lines: Any, layout: Layout) -> Any:
         uneven.append(row)
         return "error"
 
-    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))
-    if matches(lines, f'(^|[{layout.delimiter}]) +"').any():  # Arrow takes quotes after padding for text.
+    text = joined(lines)
+    # Arrow takes quotes after padding for text.
+    if may_hold(lines, '"') and matches(lines, f'(^|[{layout.delimiter}]) +"').any():
         text = pc.replace_substring_regex(text, rf'(?m)(?:(^|[{layout.delimiter}]) +)?("[^"]*")', r"\1\2")
     keys = [str(column) for column in range(len(layout.names))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text[0].as_buffer()),
+            pa.BufferReader(text.as_buffer()),
             # Arrow numbers the rows only when it reads on one thread.
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
