@@ -32,7 +32,7 @@ def run(tmp_path, monkeypatch):
         ("-k 4 --noise", "adaptive", dpc_xp.AdaptiveDensityPeaks(4, noise=True)),
         (
             "--max-gap 1 --min-cluster-size 5",
-            "adaptive",
+            "groups by a gap",
             dpc_xp.AdaptiveDensityPeaks(max_gap=1, min_cluster_size=5),
         ),
         (
@@ -42,9 +42,10 @@ def run(tmp_path, monkeypatch):
         ),
         (
             "--max-gap 0.6 --min-samples 4",
-            "adaptive",
+            "groups by a gap",
             dpc_xp.AdaptiveDensityPeaks(max_gap=0.6, min_samples=4),
         ),
+        ("--max-gap 3 -k 4", "adaptive", dpc_xp.AdaptiveDensityPeaks(4, max_gap=3)),
         ("-k 9 --assign nearest", "classic", dpc_xp.DensityPeaks(9, assign="nearest")),
         ("-k 5 --noise halo", "classic", dpc_xp.DensityPeaks(5, noise="halo")),
         ("--method similarity -k 3", "similarity", dpc_xp.SimilarityDensityPeaks(3)),

@@ -71,7 +71,8 @@ def remark_on(args: argparse.Namespace, sizes: HostArray, noise: int) -> str | N
 def describe_fit(
     model: Any, args: argparse.Namespace, ruler: Ruler, sizes: HostArray, noise: int
 ) -> dict[str, str]:
-    lines = {"method": args.method}
+    by_gap_alone = args.max_gap is not None and args.n_clusters is None
+    lines = {"method": "groups by a gap" if by_gap_alone else args.method}
     if not (len(sizes) or noise):
         return lines | {"clusters": "0", "note": "no row takes part, so every label is -1"}
     if args.method == "classic":
