@@ -21,17 +21,17 @@ def convex_hulls(xy: HostArray, label: HostArray, count: int) -> Hulls:
     group, edge = np.flatnonzero(np.bincount(label[members], minlength=count)), label[members]
     left, right = (_last_in_order(sign * x, sign * y, edge, count) for sign in (-1, 1))
 
-    def beyond(points: HostArray, start: HostArray, end: HostArray) -> HostArray:
-        """Twice the area between each point and an edge; positive to its left.
+    def beyond(points: HostArray, edge: HostArray, start: HostArray, end: HostArray) -> HostArray:
+        """Twice the area between each point and its edge; positive to its left.
 
         Only differences are multiplied, so coordinates in the millions cost no digits.
         """
         x0, y0 = x[start], y[start]
-        return (x[end] - x0) * (y[points] - y0) - (y[end] - y0) * (x[points] - x0)
+        return (x[end] - x0)[edge] * (y[points] - y0[edge]) - (y[end] - y0)[edge] * (x[points] - x0[edge])
 
     # Each point waits on the edge that it lies beyond. At first a group has two, there and back.
     points = np.arange(len(members))
-    reach = beyond(points, left[edge], right[edge])
+    reach = beyond(points, edge, left, right)
     start, end, owner = np.append(left, right), np.append(right, left), np.tile(np.arange(count), 2)
     edge, reach = edge + count * (reach < 0), abs(reach)
     area, corners = np.zeros(count), [left[group], right[group]]
@@ -44,7 +44,7 @@ def convex_hulls(xy: HostArray, label: HostArray, count: int) -> Hulls:
         apex = points[furthest]
         area += np.bincount(owner, reach[furthest] / 2, count)
         corners.append(apex)
-        first, second = beyond(points, start[edge], apex[edge]), beyond(points, apex[edge], end[edge])
+        first, second = beyond(points, edge, start, apex), beyond(points, edge, apex, end)
         edge, reach = edge + len(start) * (second > first), np.maximum(first, second)
         start, end, owner = np.append(start, apex), np.append(apex, end), np.tile(owner, 2)
     return Hulls(area, members[np.unique(np.concatenate(corners))])

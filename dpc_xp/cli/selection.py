@@ -95,7 +95,7 @@ def select(
             where = where & ~incomplete
     arrays |= {argument: arrays[argument][:, 0].astype(np.float64) for argument in named} | {"where": where}
     if args.summary or args.plot:
-        arrays |= _description(source, position, where)
+        arrays |= _description(source, position, where, arrays["X"] if columns == position else None)
 
     axes = [source.axis("z" if height is not None and name == HEIGHT else name) for name in columns]
     is_position = len(columns) <= 3 and any(axis.direction for axis in axes)
@@ -167,10 +167,13 @@ def _bounds(X: HostArray, where: HostArray) -> HostArray:
     return np.array([(column.min(), column.max()) for column in columns], float)
 
 
-def _description(source: files.PointFile, position: list[str], where: HostArray) -> Arrays:
-    """What describes the clusters without being clustered. If it holds no numbers, they do without it."""
+def _description(
+    source: files.PointFile, position: list[str], where: HostArray, xyz: HostArray | None
+) -> Arrays:
+    """The position, which may be known as `xyz`, and the height. If they hold no numbers, clusters do without."""
     found: Arrays = {}
     with suppress(ValueError):
-        found |= {"position": _numbers(source, position, where)} if position else {}
+        if position:
+            found["position"] = _numbers(source, position, where) if xyz is None else xyz
         found |= {HEIGHT: _numbers(source, [HEIGHT], where)[:, 0]}
     return found
