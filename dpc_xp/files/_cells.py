@@ -1,6 +1,7 @@
 """Numbers in columns of text, which are Arrow arrays of strings."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -88,11 +89,11 @@ def typed(cells: Any, decimal: str) -> Any:
     floats = to_floats(present, decimal)
     if floats is None:
         return cells
-    try:
-        return present.cast(pa.int64())
-    except pa.ArrowInvalid:
-        beyond_float64 = _count(present, r"^[-+]?\d{16,}$")
-        return cells if beyond_float64 else floats
+    if not _count(_sample(present), r"[.,]"):  # A cast that fails in every row is slow.
+        with suppress(pa.ArrowInvalid):
+            return present.cast(pa.int64())
+    beyond_float64 = _count(present, r"^[-+]?\d{16,}$")
+    return cells if beyond_float64 else floats
 
 
 def _sample(cells: Any) -> Any:
