@@ -208,6 +208,25 @@ def test_ply_keeps_its_faces_and_encoding(text):
     assert ply["vertex"]["label_1"].tolist() == [7, 9, 8]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_ply_of_text_without_faces_is_read_and_written_at_once(newline, tmp_path, monkeypatch):
+    lines = [
+        *("ply", "format ascii 1.0", "element vertex 3", "property float x", "property double y"),
+        *("property uchar red", "element face 0", "property list uchar int vertex_indices"),
+        *("element camera 1", "property float focal", "end_header"),
+        *("0.1 5629000.123456789 255", " nan\t-2e-30  0 ", "3 4 7", "35.5", ""),
+    ]
+    (tmp_path / "in.ply").write_text(newline.join(lines), newline="")
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savetxt", None)  # plyfile calls it for each row.
+        files.write("out.ply", files.read("in.ply"), ADDED, [])
+    old, new = plyfile.PlyData.read("in.ply"), plyfile.PlyData.read("out.ply")
+    for name in "x", "y", "red":
+        np.testing.assert_array_equal(new["vertex"][name], old["vertex"][name], strict=True)
+    assert new["vertex"]["label"].tolist() == ADDED["label"].tolist()
+    assert (new.text, new["face"].count, new["camera"]["focal"].tolist()) == (True, 0, [35.5])
+
+
 @pytest.mark.parametrize(
     ("own", "expected"),
     [

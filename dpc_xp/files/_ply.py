@@ -6,6 +6,7 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, unquote, unquote_to_bytes
@@ -54,15 +55,20 @@ def read(path: Path) -> PointFile:
             "ply",
             *(quote(line.strip(), _UNQUOTED) for line in header[0].splitlines()[1:] if line.strip()),
         ]
-        rows = _check_counts(path, lines, len(content) - start)
-        with _WithHeader(path, "\n".join([*lines, ""]).encode(), start) as stream:
-            ply = plyfile.PlyData.read(stream)
-            if ply.text:
-                has_more = sum(1 for _ in re.compile(rb"[^\s\0\x1a][^\r\n]*").finditer(content, start)) > rows
-            else:
-                has_more = bool(re.compile(rb"[^\s\0]").search(content, stream.tell()))
-    if has_more:
-        raise uncounted(path, f"{rows:,} elements")
+        counts = _check_counts(path, lines, len(content) - start)
+        ply, promised = _without_rows(lines), f"{sum(counts):,} elements"
+        if ply.text:
+            rows = sum(1 for _ in re.compile(rb"[^\s\0\x1a][^\r\n]*").finditer(content, start))
+            if rows != sum(counts):
+                raise (uncounted if rows > sum(counts) else truncated)(path, promised)
+        if _is_flat_text(ply, counts):
+            file.seek(start)
+            _fill_from_text(ply, counts, file)
+        else:
+            with _WithHeader(path, "\n".join([*lines, ""]).encode(), start) as stream:
+                ply = plyfile.PlyData.read(stream)
+                if not ply.text and re.compile(rb"[^\s\0]").search(content, stream.tell()):
+                    raise uncounted(path, promised)
     if "vertex" not in ply:
         raise FileError(path, "has no element called 'vertex'; export the points as vertices")
     vertices = ply["vertex"].data
@@ -73,6 +79,26 @@ def read(path: Path) -> PointFile:
     return PlyFile(path, columns, ply, properties)
 
 
+def _without_rows(header: list[str]) -> Any:
+    emptied = (re.sub(r"^(element\s+\S+)\s+\S+$", r"\1 0", line) + "\n" for line in header)
+    return plyfile.PlyData.read(io.BytesIO("".join(emptied).encode()))
+
+
+def _is_flat_text(ply: Any, counts: Sequence[int]) -> bool:
+    """Whether its rows are text without lists. plyfile would take them one by one, and far longer."""
+    return ply.text and not any(
+        count and element.dtype().hasobject for element, count in zip(ply, counts, strict=True)
+    )
+
+
+def _fill_from_text(ply: Any, counts: Sequence[int], body: BinaryIO) -> None:
+    with io.TextIOWrapper(body, "ascii") as text:
+        for element, count in zip(ply, counts, strict=True):
+            if count:
+                lines = islice(filter(str.strip, text), count)
+                element.data = np.loadtxt(lines, element.dtype(), comments=None, ndmin=1)
+
+
 def _is_our_copy(vertices: Array, name: str) -> bool:
     original = name.removeprefix(_SCALAR)
     if original == name or original not in {"label", "rho", "delta"} & {*(vertices.dtype.names or ())}:
@@ -80,17 +106,17 @@ def _is_our_copy(vertices: Array, name: str) -> bool:
     return vertices[name].tobytes() == vertices[original].tobytes()
 
 
-def _check_counts(path: Path, header: list[str], body_size: int) -> int:
-    """The number of elements, for which plyfile would set memory aside. Each property takes a byte or more."""
-    rows = least_size = count = 0
+def _check_counts(path: Path, header: list[str], body_size: int) -> list[int]:
+    """Each element's rows, for which plyfile would set memory aside. Each property takes a byte or more."""
+    counts, least_size = list[int](), 0
     for keyword, *words in map(str.split, header):
         if keyword == "element":
-            count = int(words[-1])
-            rows += count
-        least_size += count * (keyword == "property")
-    if max(rows, least_size) > body_size:
-        raise truncated(path, f"{rows:,} elements")
-    return rows
+            counts.append(int(words[-1]))
+        elif keyword == "property" and counts:
+            least_size += counts[-1]
+    if max(sum(counts), least_size) > body_size:
+        raise truncated(path, f"{sum(counts):,} elements")
+    return counts
 
 
 def check(path: Path, source: PointFile, added: Mapping[str, Array], coordinates: Sequence[str]) -> None:
@@ -104,10 +130,16 @@ def write(
     if not isinstance(source, PlyFile):
         _converted(path, source, added, coordinates).write(stream)
         return
-    ply, written = _extended(path, source, added), io.BytesIO()
-    ply.write(written)
-    stream.write(unquote_to_bytes(ply.header))
-    stream.write(written.getbuffer()[len(ply.header) :])
+    ply = _extended(path, source, added)
+    stream.write(unquote_to_bytes(ply.header) + b"\n")
+    if _is_flat_text(ply, [element.count for element in ply]):
+        from ._text import write_spaced  # Binary files need not wait for Arrow.
+
+        for element in filter(len, ply):
+            write_spaced(stream, (element.data[name] for name in element.data.dtype.names))
+    else:
+        ply.write(written := io.BytesIO())
+        stream.write(written.getbuffer()[len(ply.header) + 1 :])
 
 
 def _extended(path: Path, source: PlyFile, added: Mapping[str, Array]) -> Any:

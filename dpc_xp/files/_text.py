@@ -1,6 +1,6 @@
 """Delimited text: writing it here, reading it in `_text_reader`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +14,7 @@ from ._point_file import Array, PointFile
 from ._table import is_text, to_arrow
 from ._text_reader import TextFile, read
 
-__all__ = ["check", "read", "write"]
+__all__ = ["check", "read", "write", "write_spaced"]
 
 _ROWS_PER_WRITE = 65_536
 _DELIMITERS = {".csv": ",", ".data": ",", ".tsv": "\t", ".txt": "\t", ".dat": "\t", ".xyz": " "}
@@ -47,6 +47,12 @@ def write(
     _write_rows(stream, [pa.array([name]) for name in names], delimiter, decimal)
     for batch in table.to_batches(_ROWS_PER_WRITE):
         _write_rows(stream, batch.columns, delimiter, decimal)
+
+
+def write_spaced(stream: BinaryIO, columns: Iterable[Array]) -> None:
+    """Write numbers between spaces, without a header."""
+    for batch in to_arrow({str(at): column for at, column in enumerate(columns)}).to_batches(_ROWS_PER_WRITE):
+        _write_rows(stream, batch.columns, " ", ".")
 
 
 def _output_dialect(path: Path, source: PointFile) -> tuple[str, str]:

@@ -9,13 +9,13 @@ from typing import Any, BinaryIO
 import lzf
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from .._cells import matches
 from .._errors import FileError, truncated, uncounted
 from .._names import distinct
 from .._point_file import Array
 from .._table import TableFile
+from .._text import write_spaced
 from .._text_reader import lines_of, spaced_cells
 from .header import PcdField, PcdHeader
 
@@ -46,8 +46,7 @@ def write(stream: BinaryIO, header: PcdHeader, fields: Mapping[str, Array]) -> N
         for values in fields.values()
     ]
     if header.encoding == "ascii":
-        table = pa.table({str(at): column for at, column in enumerate(c for m in matrices for c in m.T)})
-        pyarrow.csv.write_csv(table, stream, pyarrow.csv.WriteOptions(include_header=False, delimiter=" "))
+        write_spaced(stream, (column for matrix in matrices for column in matrix.T))
     elif header.encoding == "binary":
         stream.write(np.hstack([np.ascontiguousarray(matrix).view(np.uint8) for matrix in matrices]).data)
     else:
