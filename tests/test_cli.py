@@ -11,9 +11,10 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import dpc_xp
 from dpc_xp import options
-from dpc_xp.cli.arguments import METHODS, parser
+from dpc_xp.cli.arguments import METHODS, WRITTEN, parser
 from dpc_xp.cli.choice import MODELS
 from dpc_xp.cli.demo import demo_cloud
+from dpc_xp.files import _formats
 
 X, TRUTH = blobs(600, 3)
 
@@ -94,6 +95,7 @@ def test_the_flags_are_the_librarys_options():
     choices = {action.dest: action.choices for action in parser()._actions}
     for name in "density", "engine", "metric", "search":
         assert tuple(choices[name]) == get_args(getattr(options, f"{name.title()}Name"))
+    assert set(WRITTEN.split()) == set(_formats._WRITTEN)
 
 
 def test_a_gap_pays_for_no_density(run, monkeypatch):

@@ -26,7 +26,7 @@ OPTIONS = sorted(set().union(*METHODS.values()))
 """Each has a flag of the same name."""
 
 _METRICS = "euclidean manhattan chebyshev cosine haversine precomputed l1 l2 cityblock"
-_WRITTEN = ".npy .csv .tsv .txt .xyz .dat .data .parquet .las .laz .ply .pcd"
+WRITTEN = ".npy .csv .tsv .txt .xyz .dat .data .parquet .las .laz .ply .pcd"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -72,7 +72,7 @@ def _add_outputs(add: Callable[..., object]) -> None:
         "--output",
         action=_Spelled,
         metavar="PATH",
-        help=f"the input's rows with a label column, as one of {_WRITTEN}; .npy holds only the labels. "
+        help=f"the input's rows with a label column, as one of {WRITTEN}; .npy holds only the labels. "
         "Or a folder, which gets a file for each input",
     )
     add("--with-graph", action="store_true", help="also write rho and delta")
@@ -222,7 +222,7 @@ def _settle_output(flags: argparse.ArgumentParser, args: argparse.Namespace) -> 
     text, args.output = args.output, Path(args.output) if args.output else None
     is_folder = bool(text) and (text.endswith(("/", os.sep)) or os.path.isdir(text) or not args.output.suffix)
     args.into_folder = bool(text) and (is_folder or len(args.inputs) > 1)
-    if args.into_folder and not is_folder and args.output.suffix.lower() in _WRITTEN.split():
+    if args.into_folder and not is_folder and args.output.suffix.lower() in WRITTEN.split():
         remedy = "give a name like out/"
         flags.error(f"with several inputs, {flag_for('output', args)} names a folder, not {text}; {remedy}")
     if args.with_graph and (not text or (not args.into_folder and args.output.suffix.lower() == ".npy")):

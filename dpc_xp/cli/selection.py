@@ -86,11 +86,10 @@ def select(
 
     where, left_out = _rows_taking_part(source, position, args)
     wanted = {"X": columns} | {argument: [name] for argument, name in named.items()}
-    arrays = {argument: _numbers(source, names, where) for argument, names in wanted.items()}
-    for argument, names in wanted.items():
-        if (incomplete := _incomplete(arrays[argument], where)).any():
-            if not (args.skip_missing or source.marks_missing):
-                raise _missing(source, names, arrays[argument], int(incomplete.argmax()))
+    finite = not (args.skip_missing or source.marks_missing)
+    arrays = {argument: _numbers(source, names, where, finite) for argument, names in wanted.items()}
+    for values in arrays.values():
+        if (incomplete := _incomplete(values, where)).any():
             left_out["with a missing value"] += int(incomplete.sum())
             where = where & ~incomplete
     arrays |= {argument: arrays[argument][:, 0].astype(np.float64) for argument in named} | {"where": where}
@@ -140,11 +139,11 @@ def _rows_taking_part(
     return where, left_out
 
 
-def _numbers(source: files.PointFile, names: list[str], where: HostArray) -> HostArray:
+def _numbers(source: files.PointFile, names: list[str], where: HostArray, finite: bool = False) -> HostArray:
     """The rows that are left out become NaN, whatever they hold."""
     if where.all():
-        return source.numbers(names, finite=False)
-    taken = source.numbers(names, where, finite=False)
+        return source.numbers(names, finite=finite)
+    taken = source.numbers(names, where, finite=finite)
     whole = np.full((len(where), len(names)), np.nan, taken.dtype)
     whole[where] = taken
     return whole
@@ -153,13 +152,6 @@ def _numbers(source: files.PointFile, names: list[str], where: HostArray) -> Hos
 def _incomplete(values: HostArray, where: HostArray) -> HostArray:
     finite = np.isfinite(values)
     return np.zeros(0, bool) if finite.all() else where & ~finite.all(axis=1)
-
-
-def _missing(source: files.PointFile, names: list[str], values: HostArray, row: int) -> ValueError:
-    column = int(np.isfinite(values[row]).argmin())
-    problem = "missing" if np.isnan(values[row, column]) else "infinite"
-    remedy = "correct it, or leave such rows out with --skip-missing"
-    return source.bad_cell(row, names[column], f"the value is {problem}; {remedy}")
 
 
 def _bounds(X: HostArray, where: HostArray) -> HostArray:

@@ -60,7 +60,8 @@ class PointFile:
             row, column = divmod(int(is_finite.argmin()), len(names))
             problem = "missing" if np.isnan(matrix[row, column]) else "infinite"
             row = row if rows is None else int(np.flatnonzero(rows)[row])
-            raise self.bad_cell(row, names[column], f"the value is {problem}; correct it or remove the row")
+            remedy = "correct it, or leave such rows out with --skip-missing"
+            raise self.bad_cell(row, names[column], f"the value is {problem}; {remedy}")
         return matrix
 
     def first_values(self, name: str, count: int) -> Array:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from . import _cells, _vectors
 from ._point_file import Array, PointFile, Vector
+from ._vectors import is_text
 
 
 @dataclass(eq=False, repr=False)
@@ -69,10 +70,6 @@ class TableFile(PointFile):
         else:
             problem = f"{cell[:60]!r} is not a number; correct it or choose other columns"
         raise self.bad_cell(row, name, problem)
-
-
-def is_text(column: Any) -> bool:
-    return column.type in (pa.string(), pa.large_string())
 
 
 def to_arrow(columns: Mapping[str, Any]) -> Any:

@@ -11,8 +11,9 @@ from . import _cells
 from ._errors import FileError
 from ._names import output_names
 from ._point_file import Array, PointFile
-from ._table import is_text, to_arrow
+from ._table import to_arrow
 from ._text_reader import TextFile, read
+from ._vectors import is_text
 
 __all__ = ["check", "read", "write", "write_spaced"]
 

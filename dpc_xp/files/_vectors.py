@@ -22,6 +22,10 @@ def is_number(kind: Any) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
+def is_text(column: Any) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
 def as_floats(column: Any) -> Array:
     """Numbers with NaN for null."""
     return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False))
@@ -34,7 +38,7 @@ def vector_in(source: PointFile, name: str) -> Vector | None:
         return _struct(column, name)
     if _is_list(column.type) and is_number(column.type.value_type):
         return _list(source, name)
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+    if is_text(column):
         return _wkt(source, name)
     return None
 

@@ -4,6 +4,7 @@ laspy parses the records that it knows and writes them back changed, so they are
 The layouts are those of the ASPRS specification, version 1.4.
 """
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -110,8 +111,7 @@ def read(path: Path) -> Container:
     view = memoryview(content)
     vlrs, vlrs_end = _records(path, view[:points_at], size, int(header["vlr_count"]), extended=False)
     evlrs, points_end = _extended_records(path, view, header)
-    count = int(header["legacy_count"] or header["count"])  # The specification prefers the older field.
-    shape = count, int(header["point_size"])
+    shape = _shape(header)
     if header["point_format"] & _COMPRESSED:
         recipes = [bytes(record.data) for record in vlrs if record.key == laz.RECORD]
         points = laz.decompress(path, content, points_at, recipes, shape)
@@ -120,6 +120,11 @@ def read(path: Path) -> Container:
     records = [record for record in vlrs + evlrs if record.key != laz.RECORD]
     user_bytes = content[defined:size] + content[vlrs_end:points_at]
     return Container(header, records, points, content[HEADER.itemsize : defined], user_bytes)
+
+
+def _shape(header: Any) -> tuple[int, int]:
+    """The number of points, and the bytes of each. The specification prefers the older count."""
+    return int(header["legacy_count"] or header["count"]), int(header["point_size"])
 
 
 def _records(path: Path, view: memoryview, at: int, count: int, extended: bool) -> tuple[list[Record], int]:
@@ -156,9 +161,7 @@ def _extended_records(path: Path, view: memoryview, header: Any) -> tuple[list[R
 
 def _follows_plain_points(header: Any, at: int) -> bool:
     """Whether the header's word can be taken for waveforms whose record is mislabelled."""
-    end = int(header["points_at"]) + int(header["legacy_count"] or header["count"]) * int(
-        header["point_size"]
-    )
+    end = int(header["points_at"]) + math.prod(_shape(header))
     return bool(header["encoding"] & INTERNAL_WAVEFORMS) and at == end
 
 
