@@ -1,3 +1,6 @@
+from dataclasses import fields
+from typing import get_args
+
 import numpy as np
 import pytest
 from definition import blobs, distances
@@ -7,9 +10,11 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score as ari
 
 import dpc_xp
-from dpc_xp import cli
-from dpc_xp.cli.arguments import parser
+from dpc_xp import options
+from dpc_xp.cli.arguments import METHODS, WRITTEN, parser
+from dpc_xp.cli.choice import MODELS
 from dpc_xp.cli.demo import demo_cloud
+from dpc_xp.files import _formats
 
 X, TRUTH = blobs(600, 3)
 
@@ -28,7 +33,7 @@ def run(tmp_path, monkeypatch):
         ("-k 4 --noise", "adaptive", dpc_xp.AdaptiveDensityPeaks(4, noise=True)),
         (
             "--max-gap 1 --min-cluster-size 5",
-            "adaptive",
+            "groups by a gap",
             dpc_xp.AdaptiveDensityPeaks(max_gap=1, min_cluster_size=5),
         ),
         (
@@ -38,9 +43,10 @@ def run(tmp_path, monkeypatch):
         ),
         (
             "--max-gap 0.6 --min-samples 4",
-            "adaptive",
+            "groups by a gap",
             dpc_xp.AdaptiveDensityPeaks(max_gap=0.6, min_samples=4),
         ),
+        ("--max-gap 3 -k 4", "adaptive", dpc_xp.AdaptiveDensityPeaks(4, max_gap=3)),
         ("-k 9 --assign nearest", "classic", dpc_xp.DensityPeaks(9, assign="nearest")),
         ("-k 5 --noise halo", "classic", dpc_xp.DensityPeaks(5, noise="halo")),
         ("--method similarity -k 3", "similarity", dpc_xp.SimilarityDensityPeaks(3)),
@@ -84,6 +90,14 @@ def test_every_flag_has_help():
     assert all(suffix in parser().format_help() for suffix in (".pcd", ".pts", ".bin"))
 
 
+def test_the_flags_are_the_librarys_options():
+    assert {name: {option.name for option in fields(model)} for name, model in MODELS.items()} == METHODS
+    choices = {action.dest: action.choices for action in parser()._actions}
+    for name in "density", "engine", "metric", "search":
+        assert tuple(choices[name]) == get_args(getattr(options, f"{name.title()}Name"))
+    assert set(WRITTEN.split()) == set(_formats._WRITTEN)
+
+
 def test_a_gap_pays_for_no_density(run, monkeypatch):
     monkeypatch.setattr("dpc_xp.spaces.indexed.space.IndexedSpace.nearest_denser", None)
     monkeypatch.setattr("dpc_xp.spaces.dense.space.DenseSpace.nearest_denser", None)
@@ -117,7 +131,7 @@ def test_the_librarys_errors_speak_in_flags(run, flags, message):
 
 
 def test_the_demo_finds_its_seven_shapes(run, monkeypatch):
-    monkeypatch.setattr(cli, "demo_cloud", lambda: demo_cloud(100_000))
+    monkeypatch.setattr("dpc_xp.cli.demo.demo_cloud", lambda: demo_cloud(100_000))
     assert run("--demo")[1]["clusters"].startswith("7, of sizes")
 
 

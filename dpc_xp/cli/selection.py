@@ -11,6 +11,7 @@ import numpy as np
 from .. import files
 from ..arrays import Array, HostArray
 from .ground import HEIGHT, is_height, lacks_height, with_height
+from .row_filter import RowFilter
 from .runners import Arrays
 
 
@@ -85,16 +86,15 @@ def select(
 
     where, left_out = _rows_taking_part(source, position, args)
     wanted = {"X": columns} | {argument: [name] for argument, name in named.items()}
-    arrays = {argument: _numbers(source, names, where) for argument, names in wanted.items()}
-    for argument, names in wanted.items():
-        if (incomplete := _incomplete(arrays[argument], where)).any():
-            if not (args.skip_missing or source.marks_missing):
-                raise _missing(source, names, arrays[argument], int(incomplete.argmax()))
+    finite = not (args.skip_missing or source.marks_missing)
+    arrays = {argument: _numbers(source, names, where, finite) for argument, names in wanted.items()}
+    for values in arrays.values():
+        if (incomplete := _incomplete(values, where)).any():
             left_out["with a missing value"] += int(incomplete.sum())
             where = where & ~incomplete
     arrays |= {argument: arrays[argument][:, 0].astype(np.float64) for argument in named} | {"where": where}
     if args.summary or args.plot:
-        arrays |= _description(source, position, where)
+        arrays |= _description(source, position, where, arrays["X"] if columns == position else None)
 
     axes = [source.axis("z" if height is not None and name == HEIGHT else name) for name in columns]
     is_position = len(columns) <= 3 and any(axis.direction for axis in axes)
@@ -134,16 +134,16 @@ def _rows_taking_part(
         before, where = where, where & np.isfinite(source.numbers(position, finite=False)).all(axis=1)
         left_out["without a return"] = int(np.count_nonzero(before & ~where))
     for condition in args.where:
-        before, where = where, condition.met_in(source, where)
+        before, where = where, RowFilter(*condition).met_in(source, where)
         left_out[f'not "{condition}"'] += int(np.count_nonzero(before & ~where))
     return where, left_out
 
 
-def _numbers(source: files.PointFile, names: list[str], where: HostArray) -> HostArray:
+def _numbers(source: files.PointFile, names: list[str], where: HostArray, finite: bool = False) -> HostArray:
     """The rows that are left out become NaN, whatever they hold."""
     if where.all():
-        return source.numbers(names, finite=False)
-    taken = source.numbers(names, where, finite=False)
+        return source.numbers(names, finite=finite)
+    taken = source.numbers(names, where, finite=finite)
     whole = np.full((len(where), len(names)), np.nan, taken.dtype)
     whole[where] = taken
     return whole
@@ -154,22 +154,18 @@ def _incomplete(values: HostArray, where: HostArray) -> HostArray:
     return np.zeros(0, bool) if finite.all() else where & ~finite.all(axis=1)
 
 
-def _missing(source: files.PointFile, names: list[str], values: HostArray, row: int) -> ValueError:
-    column = int(np.isfinite(values[row]).argmin())
-    problem = "missing" if np.isnan(values[row, column]) else "infinite"
-    remedy = "correct it, or leave such rows out with --skip-missing"
-    return source.bad_cell(row, names[column], f"the value is {problem}; {remedy}")
-
-
 def _bounds(X: HostArray, where: HostArray) -> HostArray:
     columns = X.T if where.all() else (column[where] for column in X.T)
     return np.array([(column.min(), column.max()) for column in columns], float)
 
 
-def _description(source: files.PointFile, position: list[str], where: HostArray) -> Arrays:
-    """What describes the clusters without being clustered. If it holds no numbers, they do without it."""
+def _description(
+    source: files.PointFile, position: list[str], where: HostArray, xyz: HostArray | None
+) -> Arrays:
+    """The position, which may be known as `xyz`, and the height. If they hold no numbers, clusters do without."""
     found: Arrays = {}
     with suppress(ValueError):
-        found |= {"position": _numbers(source, position, where)} if position else {}
+        if position:
+            found["position"] = _numbers(source, position, where) if xyz is None else xyz
         found |= {HEIGHT: _numbers(source, [HEIGHT], where)[:, 0]}
     return found

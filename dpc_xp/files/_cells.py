@@ -1,6 +1,7 @@
 """Numbers in columns of text, which are Arrow arrays of strings."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,21 @@ _SAMPLE_SIZE = 1000
 
 def matches(cells: Any, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(cells, pattern))
+
+
+def joined(lines: Any) -> Any:
+    """Lines of type `large_string` as one scalar, with a newline between each two."""
+    return pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), pa.scalar("\n", lines.type))[
+        0
+    ]
+
+
+def may_hold(cells: Any, marks: str) -> bool:
+    """Whether the bytes of a `large_string` array hold one of some ASCII marks. A pattern is far slower."""
+    _, offsets, content = cells.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
+    stored = np.frombuffer(content, np.uint8)[start:stop]
+    return any((stored == mark).any() for mark in marks.encode())
 
 
 def is_numeric(cells: Any) -> bool:
@@ -73,11 +89,11 @@ def typed(cells: Any, decimal: str) -> Any:
     floats = to_floats(present, decimal)
     if floats is None:
         return cells
-    try:
-        return present.cast(pa.int64())
-    except pa.ArrowInvalid:
-        beyond_float64 = _count(present, r"^[-+]?\d{16,}$")
-        return cells if beyond_float64 else floats
+    if not _count(_sample(present), r"[.,]"):  # A cast that fails in every row is slow.
+        with suppress(pa.ArrowInvalid):
+            return present.cast(pa.int64())
+    beyond_float64 = _count(present, r"^[-+]?\d{16,}$")
+    return cells if beyond_float64 else floats
 
 
 def _sample(cells: Any) -> Any:
