@@ -5,7 +5,7 @@ import numpy as np
 from inputs import mixture, radius_for
 from measure import best_time
 
-from dpc_xp.engines.lanes import load, multiply_add, store
+from dpc_xp.engines.lanes import load, store
 from dpc_xp.geometry.index import BLOCK
 from dpc_xp.options import SearchOptions
 from dpc_xp.spaces import space_for
@@ -16,8 +16,7 @@ def multiply_and_add(x, steps):
     """Enough independent chains to fill the arithmetic units, and no memory traffic."""
     a, b, c, d, e = load(x, 0), load(x, 32), load(x, 64), load(x, 96), load(x, 128)
     for _ in range(steps):
-        a, b, c = multiply_add(a, 0.5, 1.0), multiply_add(b, 0.5, 1.0), multiply_add(c, 0.5, 1.0)
-        d, e = multiply_add(d, 0.5, 1.0), multiply_add(e, 0.5, 1.0)
+        a, b, c, d, e = a * 0.5 + 1.0, b * 0.5 + 1.0, c * 0.5 + 1.0, d * 0.5 + 1.0, e * 0.5 + 1.0
     store(x, 0, a + b + c + d + e)
 
 
@@ -50,7 +49,7 @@ def tiles(args):
         search = space_for(np.random.default_rng(0).random((n, d), dtype), options).search
         search = (
             search
-            if not search.index.by_pivots
+            if not search.index.screened
             else type(search).over(
                 search.index.coordinates, search.metric, search.engine, search.workers, batch=True
             )

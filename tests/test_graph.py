@@ -137,7 +137,7 @@ def test_matrix_products_only_screen(backend, density, kind, monkeypatch):
     graph, _ = assert_follows_definition(
         backend, X.astype(np.float32), working_memory=1 if kind == "tied" else None, density=density, dc=dc
     )
-    assert graph._space.search.index.by_pivots
+    assert graph._space.search.index.screened
 
 
 def test_many_columns_take_products_only_where_boxes_fail():
@@ -145,7 +145,7 @@ def test_many_columns_take_products_only_where_boxes_fail():
     plane = rng.random((6000, 2)) @ rng.standard_normal((2, 400))
     for X, screened in (plane, False), (rng.standard_normal((6000, 400)), True):
         graph = dpc_xp.decision_graph(X.astype(np.float32), density="knn")
-        assert graph._space.search.index.by_pivots == screened
+        assert graph._space.search.index.screened == screened
         sample = np.sort(np.linalg.norm(X[:5, None] - X, axis=2))[:, 1:17]
         assert_allclose(graph.rho[:5], np.mean(sample**2, axis=1) ** -0.5, rtol=1e-4)
 

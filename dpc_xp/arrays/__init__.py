@@ -1,6 +1,7 @@
 """The bottom layer: what the rest of the package needs from an array library."""
 
 from .basics import (
+    FOLDED_IN_ORDER,
     Array,
     DType,
     HostArray,
@@ -43,6 +44,7 @@ from .primitives import (
 )
 
 __all__ = [
+    "FOLDED_IN_ORDER",
     "Array",
     "DType",
     "HostArray",

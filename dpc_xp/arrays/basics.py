@@ -17,6 +17,8 @@ Array: TypeAlias = Any
 DType: TypeAlias = Any
 HostArray: TypeAlias = np.typing.NDArray[Any]
 
+FOLDED_IN_ORDER = 32
+"""A `fold` takes up to so many terms one after the other, as a compiled loop does."""
 _CACHE_LINE = 64
 _OF_NUMPY = np.ndarray, np.generic
 
@@ -133,7 +135,7 @@ def pad(x: Array, multiple: int, value: float | None = None) -> Array:
 def fold(combine: Callable[[Array, Array], Array], x: Array) -> Array:
     """Reduce the first axis in a fixed order. A library's own sum picks its order, and so its bits, by shape."""
     leftovers = []
-    while x.shape[0] > 32:
+    while x.shape[0] > FOLDED_IN_ORDER:
         half = x.shape[0] // 2
         if x.shape[0] % 2:
             leftovers.append(x[-1, ...])

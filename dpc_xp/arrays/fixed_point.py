@@ -80,5 +80,5 @@ def exact_totals(
 def repeatable_totals(values: Array, group: Array, size: int) -> Array:
     """Add up values by group, to the same bits on every run. NumPy's own order is fixed, but a GPU's is not."""
     if isinstance(values, np.ndarray):
-        return np.bincount(group, values, size)
+        return np.bincount(group, values, size).astype(np.float64, copy=False)  # Of no values, it is integer.
     return exact_totals(values, group, size)

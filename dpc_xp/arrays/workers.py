@@ -11,7 +11,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 from .basics import Array, empty
 from .primitives import set_slice
@@ -50,9 +49,14 @@ class Workers:
         allowed = max(self.memory // (self.threads * BYTES_PER_ELEMENT), 1024)
         return min(allowed, 2**17 if self.on_cpu else 2**25)
 
+    @property
+    def idle_threads(self) -> int:
+        """Within a task of `map`, the others are busy."""
+        return 1 if hasattr(_thread, "abandoned") else self.threads
+
     def for_light_steps(self, elements: int) -> "Workers":
         """Threads that take short steps over so few elements lose more in passing the GIL than they gain."""
-        return replace(self, threads=1) if elements < FEW_ELEMENTS else self
+        return replace(self, threads=1) if self.threads > 1 and elements < FEW_ELEMENTS else self
 
     def slice_length(self, total: int, width: int = 1, least: int = 1) -> int:
         """Return a power of two such that slices of so many items, each `width` elements, fit in memory."""
@@ -64,10 +68,13 @@ class Workers:
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item], title: str = "") -> Iterator[Result]:
         """Yield each item's result, in order. With a title, a long run shows a progress bar."""
-        results = self._on_threads(task, items) if min(self.threads, len(items)) > 1 else map(task, items)
-        wanted = _someone_watches() if self.progress is None else self.progress
-        if not (title and wanted):
+        results = (
+            self._on_threads(task, items) if min(self.idle_threads, len(items)) > 1 else map(task, items)
+        )
+        if not (title and (_someone_watches() if self.progress is None else self.progress)):
             return results
+        from tqdm.auto import tqdm  # It is slow to import.
+
         return iter(
             tqdm(results, title, len(items), leave=False, delay=0 if self.progress else 1, unit="part")
         )
@@ -78,7 +85,7 @@ class Workers:
         """Run `task` on consecutive slices of `range(total)` and join its results along their last axis."""
         slices = [slice(start, min(start + length, total)) for start in range(0, max(total, 1), length)]
         if len(slices) == 1:
-            return list(*self.map(task, slices, title))
+            return list(*self.map(task, slices, title)) if title else list(task(slices[0]))
         joined, lock = list[Array](), threading.Lock()
 
         def fill(where: slice) -> None:
@@ -93,7 +100,8 @@ class Workers:
 
     def each(self, task: Callable[[slice], Array], total: int, width: int = 1) -> Array:
         """`in_slices` for one result whose temporaries have `width` elements an item."""
-        return self.in_slices(lambda part: [task(part)], total, self.slice_length(total, width))[0]
+        workers = self.for_light_steps(total * width)
+        return workers.in_slices(lambda part: [task(part)], total, workers.slice_length(total, width))[0]
 
     def gather(self, values: Array, indices: Array) -> Array:
         """`values[indices]` for 1-D arrays. Large ones wait on memory, which threads can do side by side."""
@@ -107,7 +115,7 @@ class Workers:
 
     def own_blas_threads(self) -> AbstractContextManager[object]:
         """Keep BLAS from starting threads of its own inside each of ours."""
-        return _one_blas_thread() if self.on_cpu else nullcontext()
+        return one_blas_thread() if self.on_cpu else nullcontext()
 
     def _on_threads(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         # The pool lives for one call only, so a forked child inherits no dead threads.
@@ -129,7 +137,8 @@ class Workers:
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads go on spinning long after a product, and take the cores from the steps that follow."""
     # The limit is the whole process's, so of fits that overlap, the first sets it and the last lifts it.
     with _blas_lock:
         _blas_limits.append(

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import array_api_compat as compat
 
-from ..arrays import Array, to_host
+from ..arrays import FOLDED_IN_ORDER, Array, to_host
 from ..arrays.devices import gpu_problem, memory_of, working_cupy
 from ..arrays.workers import Workers
 from .fused import CompileError, FusedEngine
@@ -23,6 +23,9 @@ Result = TypeVar("Result")
 
 SMALL_ROWS, SMALL_WORK = 5000, 5e8
 """Up to so many rows, and rows² × columns, the portable engine is done before a compiler would be."""
+
+_rows_so_far = 0
+"""Those of all inputs that "auto" has seen on a CPU. Many small ones repay the compiler as one large one does."""
 
 _compiler_failures: list[str] = []
 """Once there is one, "auto" no longer tries to compile for the CPU."""
@@ -42,7 +45,7 @@ def numba_problem() -> str | None:
 
 
 def choose_engine(
-    X: Array, name: str, precomputed: bool, shape: tuple[int, ...] | None = None
+    X: Array, name: str, metric: str, shape: tuple[int, ...] | None = None
 ) -> tuple[Engine, Array]:
     """Return the engine for `X`, and `X` or a view of it in the library to work in.
 
@@ -51,10 +54,9 @@ def choose_engine(
     if name == "portable":
         return PortableEngine(), X
     memory, shape = memory_of(X), shape or tuple(X.shape)
+    precomputed = metric == "precomputed"
     if name == "auto":
-        rows = math.prod(shape[:-1])
-        small = rows <= SMALL_ROWS and rows**2 * shape[-1] <= SMALL_WORK
-        if memory == "cpu" and (small or precomputed or not _compiles_for_cpu()):
+        if memory == "cpu" and (precomputed or _is_small(shape, metric) or not _compiles_for_cpu()):
             return PortableEngine(), to_host(X)
         if memory != "cpu" and _obstacle(memory, precomputed):
             return PortableEngine(), X
@@ -95,9 +97,18 @@ def _engine_for(chosen: Engine, candidates: Candidates, workers: Workers) -> Eng
     if isinstance(candidates.metric, ListingMetric):
         return ListingEngine()
     # A Gaussian needs every distance in its wide reach, which leaves nothing to screen out.
-    if candidates.index.by_pivots and candidates.reduction != "gaussian":
+    if candidates.index.screened and candidates.reduction != "gaussian":
         return ScreenEngine.within(workers)
     return PortableEngine() if chosen.name == PortableEngine.name else chosen
+
+
+def _is_small(shape: tuple[int, ...], metric: str) -> bool:
+    """Earlier inputs count too, if both engines give this one the same bits. So they never change a result."""
+    global _rows_so_far
+    rows, columns = math.prod(shape[:-1]), shape[-1]
+    _rows_so_far += rows
+    engines_agree = columns <= FOLDED_IN_ORDER and metric != "haversine"
+    return (_rows_so_far if engines_agree else rows) <= SMALL_ROWS and rows**2 * columns <= SMALL_WORK
 
 
 def _compiles_for_cpu() -> bool:

@@ -4,52 +4,49 @@ import hashlib
 import inspect
 import sys
 from functools import cache, partial
+from itertools import pairwise
 from types import FunctionType
 from typing import Any
 
 import numba
 
 from ..arrays import Array
-from ..geometry import rules
-from ..geometry.elementwise import sqrt
+from ..arrays.workers import Workers
+from ..geometry import elementwise, rules
+from ..geometry.elementwise import exp_by_series, sqrt
 from . import disk_cache, fused, job, kernel, lanes, lists, sets
 from .fused import CompileError, Variant
 from .job import Job
 
+WORTH_SHARING = 2**13
+"""A launch of so many steps takes a few times as long as starting threads does."""
+
 sweep: Any = None
 """Bound to one of the kernel's entry points in each compiled variant."""
-multiply_add: Any = lanes.multiply_add
 
 
-def sweep_blocks(job: Job) -> None:
-    for run in range(job.runs):
+def sweep_blocks(job: Job, first: int, stop: int) -> None:
+    for run in range(first, stop):
         sweep(job, run)
-
-
-def exp(x: Array) -> Array:
-    """exp on [−16, 0], within 1e-11, as the 32nd power of a short series. The C library's is not vectorised."""
-    x = x * (1 / 32)
-    y = multiply_add(x, 1 / 5040, 1 / 720)
-    for coefficient in (1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        y = multiply_add(y, x, coefficient)
-    for _ in range(5):
-        y = y * y
-    return y
 
 
 def asin(x: Array) -> Array:
     """asin on [0, 1]: halve the angle three times, then sum a series."""
     for _ in range(3):
         x = x / sqrt(sqrt((1.0 - x) * (1.0 + x)) * 2.0 + 2.0)
-    y = multiply_add(x * x, 143 / 10240, 231 / 13312)
+    y = x * x * (143 / 10240) + 231 / 13312
     for coefficient in (63 / 2816, 35 / 1152, 5 / 112, 3 / 40, 1 / 6, 1.0):
-        y = multiply_add(y, x * x, coefficient)
+        y = y * (x * x) + coefficient
     return y * x * 8.0
 
 
-def launch(variant: Variant, job: Job) -> None:
+def launch(variant: Variant, job: Job, workers: Workers) -> None:
+    steps = job.runs * job.axes * max(job.k, 16 if variant.reduction == "gaussian" else 4)
+    shares = 1 if steps < WORTH_SHARING or workers.idle_threads == 1 else 4 * workers.threads
+    ends = list(pairwise(job.runs * share // shares for share in range(shares + 1)))
     try:
-        _compile(variant)(job)
+        compiled = _compile(variant)
+        list(workers.map(lambda runs: compiled(job, *runs), ends))
     except Exception as error:  # The kernel itself raises nothing, but its first call compiles it.
         reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise CompileError(f"Numba {numba.__version__} cannot compile the kernel ({reason})") from error
@@ -59,7 +56,7 @@ def launch(variant: Variant, job: Job) -> None:
 def _compile(variant: Variant) -> Any:
     # Each function is copied into a namespace of its own variant, where its callees are compiled too.
     # Unlike closures and function arguments, globals do not defeat Numba's disk cache.
-    scope = fused.bind(variant) | {"exp": exp, "asin": asin, "__name__": __name__}
+    scope = fused.bind(variant) | {"exp": exp_by_series, "asin": asin, "__name__": __name__}
     jit: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     jit = partial(jit, _nrt=False)  # Nothing is allocated, so arrays need no reference counts.
     for name, value in scope.items():
@@ -79,5 +76,5 @@ def _compile(variant: Variant) -> Any:
 def _sources() -> str:
     return "".join(
         inspect.getsource(module)
-        for module in (rules, job, kernel, lists, sets, fused, lanes, sys.modules[__name__])
+        for module in (elementwise, rules, job, kernel, lists, sets, fused, lanes, sys.modules[__name__])
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays.workers import Workers
 from ..geometry.index import BLOCK
 from .fused import Variant, bind
 from .job import Job
@@ -69,7 +70,7 @@ def source(variant: Variant) -> str:
     )
 
 
-def launch(variant: Variant, job: Job) -> None:
+def launch(variant: Variant, job: Job, workers: Workers) -> None:
     """Queue the kernel on CuPy's current device and stream."""
     for name, dtype in array_types(variant).items():
         array = getattr(job, name)  # A raw kernel sees a bare pointer, and would misread anything else.

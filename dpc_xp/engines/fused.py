@@ -69,7 +69,7 @@ def bind(variant: Variant) -> dict[str, Any]:
     }
 
 
-Launch = Callable[[Variant, Job], None]
+Launch = Callable[[Variant, Job, Workers], None]
 """Runs the kernel for every query block of a job."""
 
 
@@ -82,7 +82,10 @@ class FusedEngine:
     launch: Launch
     pace: Pace
     name = "compiled"
-    takes_all_queries = False
+
+    def takes_at_once(self, elements: int, workers: Workers) -> bool:
+        """Planning a short slice is mostly Python, so threads then do better to share only the launches."""
+        return elements <= min(workers.threads, 2) * workers.elements
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         candidates.index.interleaved(1)  # Once, before the threads would each make this copy.
@@ -94,7 +97,7 @@ class FusedEngine:
 
 class _FusedSweep:
     def __init__(self, launch: Launch, candidates: Candidates, queries: Queries, workers: Workers) -> None:
-        self.launch, self.candidates, self.queries = launch, candidates, queries
+        self.launch, self.candidates, self.queries, self.workers = launch, candidates, queries, workers
         self.xp = xp = namespace(queries.bound)
         self.bound, self.variant = queries.bound, Variant.of(candidates)
         # Ctrl-C has to wait for a launch, which this keeps to about a second.
@@ -139,7 +142,7 @@ class _FusedSweep:
         asking = *places, self.bound, queries.own, queries.limit, queries.floor, queries.sharpness
         plan = cast(starts, xp.int64), cast(tiles.candidates[order], xp.int64)
         job = Job(*sizes, self.period, *searched, *asking, *plan, self.results, self.result_keys)
-        self.launch(self.variant, job)
+        self.launch(self.variant, job, self.workers)
 
     def result(self) -> list[Array]:
         xp, reduction = self.xp, self.candidates.reduction

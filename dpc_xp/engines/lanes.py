@@ -191,17 +191,6 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
     return (_common(a, b) or Lanes(a))(mask, a, b), emit
 
 
-@intrinsic
-def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = zip(values, signature.args, strict=True)
-        return _llvm(
-            builder, "fmuladd", *(_spread(context, builder, *o, signature.return_type) for o in operands)
-        )
-
-    return _common(a, b, c)(a, b, c), emit  # type: ignore[misc]
-
-
 INTRINSICS = {
     "load": load,
     "store": store,
@@ -211,7 +200,6 @@ INTRINSICS = {
     "where": where,
     "lane_at": lane_at,
     "count_lanes": _unary(ir.IRBuilder.ctpop),
-    "multiply_add": multiply_add,
     "minimum": min,
     "maximum": max,
     "abs": _unary(lambda builder, x: _llvm(builder, "fabs", x)),

@@ -31,8 +31,10 @@ from .seam import NO_KEY, Candidates, Pace, Queries, Sweep, Tiles
 
 class PortableEngine:
     name = "portable"
-    takes_all_queries = False
     pace = Pace(1.2)
+
+    def takes_at_once(self, elements: int, workers: Workers) -> bool:
+        return False
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         # Every pair costs a trip to memory here, so it pays to prune for each query point by itself.

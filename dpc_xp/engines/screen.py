@@ -54,7 +54,6 @@ class ScreenEngine:
 
     side: int
     name = "screen"
-    takes_all_queries = True
     pace = Pace(0.012)
 
     @classmethod
@@ -63,6 +62,9 @@ class ScreenEngine:
         return cls(
             min(max(1 << (fitting.bit_length() - 1), 2 * BLOCK), GROUP // 2 if workers.on_cpu else GROUP)
         )
+
+    def takes_at_once(self, elements: int, workers: Workers) -> bool:
+        return True
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         return self.side, self.side

@@ -110,9 +110,8 @@ class Engine(Protocol):
     @property
     def name(self) -> str: ...
 
-    @property
-    def takes_all_queries(self) -> bool:
-        """Whether one sweep takes all queries and uses the threads itself, or each thread runs a sweep."""
+    def takes_at_once(self, elements: int, workers: Workers) -> bool:
+        """Whether one sweep takes all queries, of so many elements, or each thread sweeps some slices."""
 
     @property
     def pace(self) -> Pace: ...

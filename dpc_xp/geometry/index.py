@@ -17,14 +17,14 @@ GROUP = BLOCK * BLOCK
 class Index:
     """Points in spatial order. Point i here was point `order[i]` of the input."""
 
-    def __init__(self, coordinates: Array, order: Array, by_pivots: bool) -> None:
-        self.order, self.by_pivots = order, by_pivots
+    def __init__(self, coordinates: Array, order: Array, screened: bool) -> None:
+        self.order, self.screened = order, screened
         self.size: int = order.shape[0]
         self.coordinates = coordinates
         """Shape `(axes, size rounded up to whole groups)`. The padding repeats the last point."""
         self._boxes = {1: (coordinates, coordinates)}
         self._interleaved: dict[int, tuple[Array, Array]] = {}
-        if not by_pivots:
+        if not screened:
             self.boxes(BLOCK)  # Before several threads ask at once.
 
     @property

@@ -5,7 +5,7 @@ Coordinates are stored axis first, with shape `(axes, ...)`. See `rules` for mea
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +23,7 @@ KINDS = {
     "precomputed": rules.PRECOMPUTED,
 }
 ON_SPHERE = "cosine", "haversine"
+FEW_AXES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,10 @@ class Metric:
 
     def measure(self, a: Array, b: Array) -> Array:
         """Return the measure between points whose coordinates broadcast together."""
+        if isinstance(a, np.ndarray) and self.period is None and len(a) <= FEW_AXES:
+            # Axis by axis, the temporaries are smaller. The order is that of a `fold`.
+            terms = (rules.axis_measure(x - y, self.kind) for x, y in zip(a, b, strict=True))
+            return reduce(partial(rules.add_axis, metric=self.kind), terms)
         difference = a - b
         if self.period is not None:
             difference = abs(difference)

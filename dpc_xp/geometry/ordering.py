@@ -30,27 +30,31 @@ from .index import BLOCK, GROUP, Index
 from .products import lower_bounds, squared_norms
 
 MOST_CUT_AXES = 24
+FEW_POINTS = 5 * GROUP
+"""Either engine may get so few. The order, which decides that of some sums, must then be the same for both."""
 POINTS_PER_PIVOT, MOST_PIVOTS = 128, 1024
 
-ChoosesPivots = Callable[[Callable[[], float]], bool]
-"""Decides against cuts along axes. Its argument measures the share of blocks that their boxes leave to search."""
+ChoosesScreen = Callable[[Callable[[], float]], bool]
+"""Decides for matrix products. Its argument measures the share of blocks that their boxes leave to search."""
 
 
-def build_index(coordinates: Array, workers: Workers, chooses_pivots: ChoosesPivots) -> Index:
+def build_index(coordinates: Array, workers: Workers, chooses_screen: ChoosesScreen) -> Index:
     """Order `(axes, n)` coordinates by cuts along axes or by pivots, and box their blocks."""
     rows = contiguous(coordinates.T)
     (n, axes), cuts = rows.shape, cache(lambda: _cut_along_axes(rows, workers))
-    by_pivots = chooses_pivots(lambda: _share_to_search(rows, cuts()[1]))
+    with workers.own_blas_threads():
+        screened = chooses_screen(lambda: _share_to_search(rows, cuts()[1]))
+    by_pivots = screened and n > FEW_POINTS
     if axes <= MOST_CUT_AXES and not by_pivots:
-        return Index(*cuts(), by_pivots)
+        return Index(*cuts(), screened)
     order = _order_by_pivots(rows, workers) if by_pivots else cuts()[1]
     step = workers.slice_length(n, axes, least=BLOCK)
     parts = [(order[start : min(start + step, n)], BLOCK) for start in range(0, n, step)]
-    return Index(*_arrange(rows, parts, workers), by_pivots)
+    return Index(*_arrange(rows, parts, workers), screened)
 
 
 def share_to_search(rows: Array, workers: Workers) -> float:
-    """Return what `ChoosesPivots` is told of `(n, axes)` rows."""
+    """Return what `ChoosesScreen` is told of `(n, axes)` rows."""
     return _share_to_search(rows, _cut_along_axes(rows, workers)[1])
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import HostArray
+from ..arrays.workers import one_blas_thread
 
 BARELY = 1e-3
 """The evidence of a link that only just counts, or only just fails."""
@@ -38,10 +39,11 @@ class Signs:
     cloud: HostArray
 
     def weighed(self, rule: Rule) -> HostArray:
-        sums = np.column_stack([self.values[name] for name in rule.weights]) @ np.array(
-            [*rule.weights.values()]
-        )
-        return sums[:, 0] + np.tanh(sums[:, 1:]) @ np.array(rule.votes)
+        with one_blas_thread():
+            sums = np.array([*rule.weights.values()]).T @ np.array(
+                [self.values[name] for name in rule.weights]
+            )
+            return sums[0] + np.array(rule.votes) @ np.tanh(sums[1:])
 
 
 def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:

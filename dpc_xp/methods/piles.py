@@ -58,7 +58,7 @@ def find_near_copies(links: HostArray) -> NearCopies:
 def are_many(points_in_group: HostArray, n_points: int) -> bool:
     """Whether the groups of near points are copies, and not a few narrow clusters."""
     sizes = points_in_group[points_in_group > 1].astype(np.float64)
-    return len(sizes) > FEW_PILES and float(sizes @ sizes) <= 10 * len(sizes) * n_points
+    return len(sizes) > FEW_PILES and float((sizes**2).sum()) <= 10 * len(sizes) * n_points
 
 
 def are_handfuls(points_in_group: HostArray, groups: int) -> bool:

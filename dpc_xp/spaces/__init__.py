@@ -25,7 +25,8 @@ from .indexed.build import indexed_space
 from .inputs import is_dask, is_scipy_sparse
 from .protocol import LocalSpace, Space
 
-FEW_PAIRS, FEW_PAIRS_WITH_DC = 2**18, 2**20
+FEW_PAIRS, FEW_WIDE_PAIRS = 2**16, 2**20
+"""Few wide rows never get the compiled engine, and so are longer in reaching the point where an index pays."""
 SCREENED_ROWS, SCREENED_ROWS_A_COLUMN = 4096, 16
 JAX_ROWS = 10_000
 """Beyond this, dc is defined by a sample."""
@@ -120,7 +121,7 @@ def suits_dense(X: Array, rows: int, options: SearchOptions, with_dc: bool) -> b
     if has_products and not with_dc and rows <= min(SCREENED_ROWS, SCREENED_ROWS_A_COLUMN * columns):
         return True
     pairs = math.prod(X.shape[:-2]) * rows**2
-    is_few = pairs <= (FEW_PAIRS_WITH_DC if with_dc else FEW_PAIRS)
+    is_few = pairs <= (FEW_WIDE_PAIRS if columns > WIDE else FEW_PAIRS)
     return is_few and (has_products or pairs * columns <= SMALL_WORK)
 
 

@@ -66,7 +66,7 @@ class HeldLists:
 
     @property
     def _workers(self) -> Workers:
-        return self.workers.for_light_steps(2 * self.k * self.points.shape[1])
+        return self.workers.for_light_steps(self.k * self.points.shape[1])
 
     def _run(self, own: slice) -> Self:
         return self._part(lambda x: x[:, own], own)

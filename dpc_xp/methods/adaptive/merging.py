@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import (
     Array,
+    HostArray,
     arange,
     argsort,
     asarray,
@@ -125,18 +126,19 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
     links = links._replace(bridge=invert(by_strength))
     none = arange(0, links.a)
     rounds = [(Dendrogram(none, none, links.strength[none]), links.only(none))]
+    # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
+    host_from: float = FEW_LINKS if xp.finfo(links.strength.dtype).bits == 64 else math.inf
     while count := links.a.shape[0]:
-        # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
-        if count <= FEW_LINKS or namespace(links.strength).finfo(links.strength.dtype).bits < 64:
-            groups, links = on_host(groups), on_host(links)
+        if count <= host_from:
+            groups, links, host_from = on_host(groups), on_host(links), 0
         groups, number, made = _round(groups, links, dimension, close_share, workers)
         unpooled = [number[links.a], number[links.b], *links[2:]]
         del links
         links = pooled(unpooled, groups.name.shape[0], workers)
         rounds.append(made)
 
-    columns = zip(*((*on_host(merges), *on_host(closed)) for merges, closed in rounds), strict=True)
-    kept, gone, height, _, _, strength, close, *rest, bridge = map(np.concatenate, columns)
+    columns = zip(*(map(to_host, (*merges, *closed)) for merges, closed in rounds), strict=True)
+    kept, gone, height, _, _, strength, close, *rest, bridge = (_wide(np.concatenate(x)) for x in columns)
     neck = strength, _crack(strength, close, close_share), *rest
     order = argsort(height)
     bridges = by_strength[asarray(bridge[order], by_strength)]
@@ -158,7 +160,7 @@ def _round(
         plain = _separation(groups, level, some, dimension)
         return plain + CRACK_WEIGHT * crack + LAST * cast(across[part], crack.dtype)
 
-    separation = workers.for_light_steps(4 * across.shape[0]).each(separation_of, across.shape[0], 4)
+    separation = workers.each(separation_of, across.shape[0], 4)
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
@@ -208,9 +210,12 @@ def _least_separated(links: Links, separation: Array, count: int) -> Array:
     return choice
 
 
-Table = TypeVar("Table", Groups, Links, Dendrogram)
+Table = TypeVar("Table", Groups, Links)
 
 
 def on_host(table: Table) -> Table:
-    columns = (to_host(column) for column in table)
-    return type(table)(*(x.astype(f"{x.dtype.kind}8", copy=False) for x in columns))
+    return type(table)(*(_wide(to_host(column)) for column in table))
+
+
+def _wide(column: HostArray) -> HostArray:
+    return column.astype(f"{column.dtype.kind}8", copy=False)

@@ -7,6 +7,7 @@ so shows a faint one among a few hundred points.
 import numpy as np
 
 from ...arrays import Array, HostArray, to_host
+from ...arrays.workers import one_blas_thread
 from ...geometry.products import lower_bounds
 from .dendrogram import Dendrogram
 from .landscape import Landscape
@@ -24,56 +25,75 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
     places = np.random.default_rng(0).choice(space.size, min(space.size, SAMPLE), replace=False)
     sample = land.peaks.at(places)  # So the order of the rows does not matter.
     here, read = space.locate(sample), space.reader(sample)
-    squares = _squared_lengths(land, here[:, : min(ANCHORS, len(places))], here)
     group, top = merges.top(min(count, PROJECTED))
     group, weight = group[to_host(read(basin))], to_host(read(land.weight)).astype(np.float64)
-    to_group = (np.arange(len(top.kept) + 1)[:, None] == group[: len(squares)]).astype(np.float64) @ squares
-    for at, (kept, gone) in enumerate(zip(top.kept, top.gone, strict=True), count - len(top.kept)):
-        members = np.flatnonzero((group == kept) | (group == gone))
-        sides = group[members] == [[kept], [gone]]
-        signs[:, at] = _profile(to_group[[kept, gone]][:, members], weight[members], sides, members < ANCHORS)
-        group[members], to_group[kept] = kept, to_group[kept] + to_group[gone]
+    anchors = np.bincount(group[:ANCHORS], minlength=len(top.kept) + 1)
+    groups_on = _groups_on_sides(top)
+    looked_at = np.flatnonzero((groups_on @ anchors).min(axis=0) >= 2)
+    groups_on = groups_on[:, looked_at]
+    with one_blas_thread():
+        squares = groups_on @ _squares_to_groups(
+            land, here, np.arange(len(anchors))[:, None] == group[:ANCHORS]
+        )
+        sides = groups_on[:, :, group] > 0
+        # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
+        others = (groups_on @ anchors)[:, :, None] - (sides & (np.arange(len(group)) < ANCHORS))
+        signs[:, count - len(top.kept) + looked_at] = _profiles(np.subtract(*squares / others), weight, sides)
     return dict(zip(NAMES, signs, strict=True))
 
 
-def _squared_lengths(land: Landscape, anchors: Array, here: Array) -> HostArray:
-    """Return those from each anchor to each point, in spacings."""
-    metric, (axes, count) = land.space.metric, here.shape
+def _groups_on_sides(merges: Dendrogram) -> HostArray:
+    """Return 1 for the leaves on either side of each merge, as `(2, merges, leaves)`."""
+    members, sides = np.eye(len(merges.kept) + 1), []
+    for kept, gone in zip(merges.kept.tolist(), merges.gone.tolist(), strict=True):
+        sides.append(members[[kept, gone]])
+        members[kept] += members[gone]
+    return np.stack(sides, axis=1)
+
+
+def _squares_to_groups(land: Landscape, here: Array, in_group: HostArray) -> HostArray:
+    """Add up the squared lengths, in spacings, from each point to the anchors that are marked as in each group."""
+    metric, (axes, count), anchors = land.space.metric, here.shape, here[:, : in_group.shape[1]]
     if axes >= BY_PRODUCTS_FROM and metric.takes_products:
         a, b = (to_host(x).T.astype(np.float64)[None] / land.spacing for x in (anchors, here))
-        return np.clip(lower_bounds(a, b, 0)[0][0], 0, 1e200)
-    lengths = land.space.workers.each(
-        lambda part: metric.length(anchors[:, :, None], here[:, None, part]), count, ANCHORS * axes
+        return in_group @ np.clip(lower_bounds(a, b, 0)[0][0], 0, 1e200)
+
+    def add_up(part: slice) -> HostArray:
+        lengths = to_host(metric.length(anchors[:, :, None], here[:, None, part])).astype(np.float64)
+        return in_group @ np.minimum(lengths / land.spacing, 1e100) ** 2
+
+    return land.space.workers.each(add_up, count, ANCHORS * axes)
+
+
+def _profiles(along: HostArray, weight: HostArray, sides: HostArray) -> HostArray:
+    """Return the signs of some merges. `along` is `(merges, points)`, and `sides` marks each side's points."""
+    merge, point = np.nonzero(sides[0] | sides[1])
+    along, weight, on_second = along[merge, point], weight[point], sides[1, merge, point]
+    starts, side = np.flatnonzero(np.diff(merge, prepend=-1)), 2 * merge + on_second
+    mass = np.bincount(side, weight)
+
+    def mean_on_sides(values: HostArray) -> HostArray:
+        return (np.bincount(side, weight * values) / mass).reshape(-1, 2).T
+
+    first, second = mean_on_sides(along)
+    coincide = second - first <= 1e-6 * (
+        np.maximum.reduceat(along, starts) - np.minimum.reduceat(along, starts)
     )
-    return np.minimum(to_host(lengths).astype(np.float64) / land.spacing, 1e100) ** 2
+    along = (along - first[merge]) / np.where(coincide, np.inf, second - first)[merge]
+    spread = np.sqrt(mean_on_sides((along - on_second) ** 2)) + 0.01
+    border, squares = spread[0] / spread.sum(axis=0), (along - np.linspace(0, 1, 11)[:, None]) ** 2
 
-
-def _profile(
-    squares: HostArray, weight: HostArray, sides: HostArray, is_anchor: HostArray
-) -> tuple[float, ...]:
-    """`squares` adds up the squared lengths from each point to the anchors of either side."""
-    anchors = sides & is_anchor
-    count = anchors.sum(axis=1, keepdims=True)
-    if count.min() < 2:
-        return (0,) * len(NAMES)
-    # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
-    along = np.subtract(*squares / (count - anchors))
-    mass = sides @ weight
-    first, second = sides @ (weight * along) / mass
-    if second - first <= 1e-6 * np.ptp(along):
-        return 1, -1, 0, 0, 0, 1
-    along = (along - first) / (second - first)
-    spread = np.sqrt(sides @ (weight * (along - sides[1]) ** 2) / mass) + 0.01
-    border = spread[0] / spread.sum()
-
-    def near(middle: HostArray, width: float) -> HostArray:
-        return np.exp(-0.5 * ((along - middle[:, None]) / width) ** 2) @ weight
-
-    def dip(width: float) -> tuple[float, float]:
-        counts = near(np.linspace(0, 1, 11), width)
+    def dip(width: float) -> tuple[HostArray, HostArray]:
+        # Far out, exp would take the slow way through numbers that are too small to matter.
+        counts = np.add.reduceat(
+            np.exp(np.maximum(squares * (-0.5 / width**2), -700)) * weight, starts, axis=1
+        )
         rim = np.minimum(np.maximum.accumulate(counts)[:-2], np.maximum.accumulate(counts[::-1])[::-1][2:])
-        return (np.sqrt(rim) - np.sqrt(counts[1:-1])).max(), np.log((rim + 1) / (counts[1:-1] + 1)).max()
+        return (np.sqrt(rim) - np.sqrt(counts[1:-1])).max(axis=0), np.log((rim + 1) / (counts[1:-1] + 1)).max(
+            axis=0
+        )
 
     (sureness, depth), (narrow, _) = dip(0.15), dip(0.06)
-    mingling = (sides @ (weight * ((along > border) != sides[1])) / mass).mean()
-    return 1, *np.arcsinh([1 / spread.sum() - 1, 2 * sureness, 2 * depth, 2 * narrow]), mingling**0.5
+    mingling = mean_on_sides((along > border[merge]) != on_second).mean(axis=0)
+    humps = np.arcsinh([1 / spread.sum(axis=0) - 1, 2 * sureness, 2 * depth, 2 * narrow])
+    return np.where(coincide, [[1], [-1], [0], [0], [0], [1]], [np.ones(len(starts)), *humps, mingling**0.5])

@@ -57,7 +57,7 @@ def search_among(padded: Array, n: int, how: str, metric: Metric, engine: Engine
         cells, probes = Cells.over(rows, n // POINTS_A_CENTRE, workers), Probes.among(rows, USUAL_K, workers)
         wanted = how == "approximate" or probes.share_unpruned(cells) >= PRUNING_FAILS
         if wanted and (plan := cheapest_plan(rows, cells, probes, USUAL_K, BUDGET[how] * n)):
-            index = Index(padded.T, arange(n, rows), by_pivots=True)
+            index = Index(padded.T, arange(n, rows), screened=True)
             return ApproximateSearch(index, metric, engine, workers, how, probes, plan)
     return Search.over(rows.T, metric, engine, workers, batch=False)
 

@@ -35,7 +35,11 @@ class Setup:
 
     def means(self, like: Array) -> tuple[Metric, Engine, Workers]:
         name = "portable" if self.options.engine == "portable" else self.asked_engine
-        return self.metric, choose_engine(like, name, False, self.shape)[0], workers_for(like, self.options)
+        return (
+            self.metric,
+            choose_engine(like, name, self.metric.name, self.shape)[0],
+            workers_for(like, self.options),
+        )
 
     def search_over(self, coordinates: Array) -> Search:
         return Search.over(coordinates, *self.means(coordinates), batch=False)

@@ -2,12 +2,12 @@
 
 from array_api_compat import is_numpy_array
 
-from ...arrays import Array, contiguous, is_traced, namespace
+from ...arrays import FOLDED_IN_ORDER, Array, contiguous, is_traced, namespace
 from ...geometry import rules
 from ...geometry.metrics import Metric
 from ...geometry.products import squared_norms
 
-WIDE = 32
+WIDE = FOLDED_IN_ORDER
 """Up to so many axes, a measure has the same bits as in every engine."""
 
 

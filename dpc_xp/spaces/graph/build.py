@@ -28,7 +28,7 @@ def graph_space(X: Any, options: SearchOptions, sample_weight: Any, rho: Any, wh
         )
     given = edges_of(X)
     origin = Origin.of(given.distance, given.shape[:1])
-    distance = choose_engine(given.distance, options.engine, precomputed=True)[1]
+    distance = choose_engine(given.distance, options.engine, "precomputed")[1]
     given = GivenEdges(move(given.row, distance), move(given.column, distance), distance, given.shape)
     if (taking_part := mask_of(where, distance, origin.shape)) is not None:
         given = given.only(taking_part[given.row] & taking_part[given.column])
@@ -57,7 +57,7 @@ def sparse_space(
     if options.period is not None:
         raise ValueError(f"X is sparse, which period={options.period!r} does not take; pass X.toarray().")
     inputs.check_shape(X, batches=False)
-    like = choose_engine(np.empty((0, 1)), options.engine, precomputed=True)[1]
+    like = choose_engine(np.empty((0, 1)), options.engine, "precomputed")[1]
     taking_part = mask_of(where, like, X.shape[:1])
     metric = SparseRows.of(X, options.metric, taking_part, min_max)
     number = metric.first_copies(workers_for(like, options))

@@ -44,6 +44,6 @@ def _first_links(search: Search, bound: float, among: Array) -> Array:
     first = own[:, 0]
     if index.size > 16 * GROUP and bool(xp.any(coarsen("min", cast(flat(linked), xp.int8), CROWD) > 0)):
         # The first points of the blocks are in the order of an index already.
-        firsts = Index(pad(contiguous(blocks[:, :, 0]), GROUP), first, index.by_pivots)
+        firsts = Index(pad(contiguous(blocks[:, :, 0]), GROUP), first, index.screened)
         first = take(first, find_roots(replace(search, index=firsts), bound, marked[:, 0]))
     return flat(xp.where(linked, first[:, None], own))

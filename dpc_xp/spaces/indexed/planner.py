@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...arrays import Array, arange, coarsen, contiguous, flat, indices_of, namespace, pad, take
+from ...arrays import Array, arange, coarsen, contiguous, flat, full, indices_of, namespace, pad, take
 from ...engines.seam import NO_KEY, Candidates, Queries, Tiles
 from ...geometry.index import BLOCK
 from ...geometry.metrics import Metric
 
 SLACK = 1 + 2**-10
 """Widens bounds past any rounding, as engines may add up the axes in another order."""
+FEW_TILES = 512
+"""An engine is through with so many before the planner would have ruled any out."""
 
 
 def plan(
@@ -20,10 +22,11 @@ def plan(
 
     A pair of nodes is dropped once it is too far apart, or once no key in it would be admitted.
     """
-    index, sizes = (
-        candidates.index,
-        _sizes_on_the_way(bound.shape[0], queries.index.size, candidates.index.size, shape),
-    )
+    index = candidates.index
+    if (count := -(-bound.shape[0] // shape[0]) * (nodes := index.nodes(shape[1]))) <= FEW_TILES:
+        tile = arange(count, bound)
+        return iter([Tiles(tile // nodes, tile % nodes, full(count, 0, bound))])
+    sizes = _sizes_on_the_way(bound.shape[0], queries.index.size, index.size, shape)
     blocks, steps = (coarsen("max", bound, BLOCK), coarsen("max", queries.limit, BLOCK)), []
     for (query_was, candidate_was), (query_size, candidate_size) in pairwise(sizes):
         reach, limit = (

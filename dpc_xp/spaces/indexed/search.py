@@ -70,7 +70,7 @@ class Search:
 
     def among(self, coordinates: Array) -> "Search":
         """Return a search among other points, with the same metric and means."""
-        index = build_index(coordinates, self.workers, lambda _: self.index.by_pivots)
+        index = build_index(coordinates, self.workers, lambda _: self.index.screened)
         return Search(index, self.metric, self.engine, self.workers)
 
     def over_points(self, points: Array, batch: bool) -> "Search":
@@ -217,7 +217,7 @@ class Search:
 
     def _has_boxes(self, index: Index) -> bool:
         """Whether they are worth a first bound."""
-        return not (index.by_pivots or isinstance(self.metric, ListingMetric))
+        return not (index.screened or isinstance(self.metric, ListingMetric))
 
     def _within(self, candidates: Candidates, bound: PerQuery, own: Array, sharpness: PerQuery) -> Array:
         def task(engine: Engine, part: slice) -> Sequence[Array]:
@@ -246,10 +246,11 @@ class Search:
         title: str,
     ) -> list[Array]:
         def search(engine: Engine) -> list[Array]:
-            if engine.takes_all_queries:
+            width = -(-candidates.k // 8)
+            if engine.takes_at_once(asking.size * width, self.workers):
                 return list(task(engine, slice(0, asking.size)))
             engine.tile_shape(candidates)  # This lays the candidates out, which each thread would else do.
-            length = self.workers.slice_length(asking.size, -(-candidates.k // 8), least=GROUP)
+            length = self.workers.slice_length(asking.size, width, least=GROUP)
             return self.workers.in_slices(partial(task, engine), asking.size, length, title)
 
         self.metric.check_unchanged()

@@ -4,7 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ....arrays import Array, HostArray, arange, asarray, cast, count_by, flat, namespace, take, to_host
+from ....arrays import (
+    Array,
+    HostArray,
+    arange,
+    asarray,
+    cast,
+    count_by,
+    flat,
+    indices_of,
+    namespace,
+    take,
+    to_host,
+)
 from ....geometry.elementwise import maximum
 from ....spaces.protocol import Peaks
 from .shortlist import Scales
@@ -13,7 +25,9 @@ PROBED, PROBE_SAMPLE = 32, 2048
 """So many peaks of each cloud are looked at, with about so many points."""
 BINS, OVERHANG = 16, 1 / 6
 """The bins cover the link, and this share of it beyond each end."""
-TUBE_RADIUS = 0.35
+TUBE_RADIUS, END_RADIUS = 0.35, 1.1
+FARTHEST = 1.001 * (END_RADIUS**2 + 1 + 2 * OVERHANG) ** 0.5
+"""No point that is farther from the peak, in links, is counted."""
 
 Probe = Callable[[HostArray, Scales], HostArray]
 """Returns the `profiles` of some of the heads."""
@@ -40,18 +54,18 @@ def profiles(peaks: Peaks, length: Array, heads: HostArray, chosen: HostArray, s
             others = take(sample, first[part, :] + xp.where(exists, place, asarray(0, place)))
         link = metric.length(peak[:, part, None], parent[:, part, None])
         link = maximum(link, xp.finfo(sample.dtype).smallest_normal)
-        here, there = (
-            xp.minimum(metric.length(end[:, part, None], others), 4 * link) / link for end in (peak, parent)
-        )
+        to_peak = metric.length(peak[:, part, None], others)
+        near = indices_of(exists & (to_peak < FARTHEST * link))
+        links, which = link.shape[0], near // place.shape[0]
+        others, link = take(sample, first[part, 0][which] + near % place.shape[0]), link[:, 0][which]
+        here = flat(to_peak)[near] / link
+        there = xp.minimum(metric.length(take(parent[:, part], which), others), 4 * link) / link
         along = (here * here - there * there + 1) / 2
         bins = cast(xp.floor((along + OVERHANG) * (BINS / (1 + 2 * OVERHANG))), place.dtype)
-        inside = exists & (bins >= 0) & (bins < BINS)
-        links = link.shape[0]
-        cell = flat(arange(links, place)[:, None] * BINS + bins)
-        regions = here * here - along * along < TUBE_RADIUS**2, xp.minimum(here, there) < 1.1
+        inside, cell = (bins >= 0) & (bins < BINS), which * BINS + bins
+        regions = here * here - along * along < TUBE_RADIUS**2, xp.minimum(here, there) < END_RADIUS
         counts = (
-            count_by(xp.where(flat(inside & x), cell + 1, asarray(0, cell)), links * BINS + 1)[1:]
-            for x in regions
+            count_by(xp.where(inside & x, cell + 1, asarray(0, cell)), links * BINS + 1)[1:] for x in regions
         )
         return xp.permute_dims(xp.reshape(xp.stack(list(counts)), (2, links, BINS)), (0, 2, 1))
 
