@@ -115,6 +115,12 @@ class Backend:
         return estimator.set_params(engine=self.engine).fit(self.asarray(X), **arrays)
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_inputs(monkeypatch):
+    """Which engine a small input gets must not depend on the tests that ran before."""
+    monkeypatch.setattr("dpc_xp.engines._rows_so_far", 0)
+
+
 @pytest.fixture(params=BACKENDS)
 def backend(request, monkeypatch):
     named = Backend.named(request.param)

@@ -70,7 +70,7 @@ def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, optio
         for e in ("compiled", "portable")
     )
     assert emulated_gpu
-    assert_allclose(got.rho_, wanted.rho_, rtol=1e-12)
+    assert_allclose(got.rho_, wanted.rho_, rtol=1e-12, atol=1e-9)  # CUDA has its own exp.
     for name in "delta_", "parent_", "labels_":
         assert_array_equal(getattr(got, name), getattr(wanted, name))
     assert_array_equal(got.predict(X[:70] * 0.9), wanted.predict(X[:70] * 0.9))

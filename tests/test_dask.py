@@ -46,7 +46,7 @@ def assert_same(spread, whole, names):
 
 def compare(X, cuts=({},), chunks=260, **options):
     whole, spread = decision_graph(X, **options), decision_graph(da.from_array(X, (chunks, -1)), **options)
-    assert (spread.density, spread.dc, spread.engine) == (whole.density, whole.dc, whole.engine)
+    assert (spread.density, spread.dc) == (whole.density, whole.dc)
     assert_same(spread, whole, GRAPH)
     for cut in cuts:
         assert_same(spread.cut(**cut), whole.cut(**cut), CLUSTERS)

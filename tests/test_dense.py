@@ -26,9 +26,9 @@ def dense(monkeypatch):
 @pytest.mark.parametrize(
     ("library", "shape", "options", "with_dc", "is_dense"),
     [
-        ("numpy", (500, 3), {}, False, True),
-        ("numpy", (1000, 3), {}, False, False),
-        ("numpy", (1000, 3), {}, True, True),
+        ("numpy", (150, 3), {}, False, True),
+        ("numpy", (300, 3), {}, False, False),
+        ("numpy", (1000, 64), {}, True, True),
         ("numpy", (40, 200, 3), {}, False, False),
         ("numpy", (40, 200, 64), {}, False, True),
         ("numpy", (40, 200, 64), {}, True, False),
@@ -48,9 +48,9 @@ def test_which_inputs_take_it(library, shape, options, with_dc, is_dense, monkey
 
 
 def test_only_rows_that_take_part_count():
-    graph = decision_graph(blobs(20_000)[0], where=np.arange(20_000) % 100 == 0)
+    graph = decision_graph(blobs(20_000)[0], where=np.arange(20_000) % 200 == 0)
     assert isinstance(graph._space, DenseSpace)
-    assert graph._space.size == 200
+    assert graph._space.size == 100
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -185,7 +185,7 @@ except KeyboardInterrupt: print(threading.active_count(), dpc_xp.decision_graph(
 
 
 def test_progress_is_silent_unless_watched_or_asked_for(capsys):
-    X = blobs(20_000)[0]
+    X = blobs(40_000)[0]
     dpc_xp.decision_graph(X)
     assert capsys.readouterr().err == ""
     dpc_xp.decision_graph(X, progress=True)
@@ -244,3 +244,22 @@ def test_to_device_and_show_config_with_or_without_cuda(capsys):
     if not has_gpu:
         with pytest.raises(ValueError, match="device='cuda' needs a working GPU, but CuPy"):
             dpc_xp.to_device([[1.0]], "cuda")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("d", "metric"), [(2, "euclidean"), (3, "cosine"), (6, "manhattan"), (20, "euclidean")]
+)
+@pytest.mark.parametrize("name", ["DensityPeaks", "AdaptiveDensityPeaks", "SimilarityDensityPeaks"])
+def test_many_small_inputs_earn_the_compiled_engine_and_no_bit_changes(name, d, metric, dtype):
+    X = blobs(2600, d)[0].astype(dtype)
+    first, second = (getattr(dpc_xp, name)(metric=metric).fit(X) for _ in range(2))
+    assert (first.engine_, second.engine_) == ("portable", "compiled")
+    for attribute in "rho_", "delta_", "labels_", "probabilities_", "outlier_scores_":
+        np.testing.assert_array_equal(getattr(first, attribute), getattr(second, attribute))
+
+
+@pytest.mark.parametrize(("d", "metric"), [(2, "haversine"), (40, "manhattan")])
+def test_small_inputs_on_which_the_engines_round_apart_keep_theirs(d, metric):
+    X = blobs(1100, d)[0] / 100
+    assert {dpc_xp.decision_graph(X, metric=metric, density="knn").engine for _ in range(6)} == {"portable"}

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from dpc_xp import arrays
 from dpc_xp.arrays import primitives
+from dpc_xp.arrays.pairs import PairRuns
 from dpc_xp.arrays.workers import Workers
 from dpc_xp.spaces.indexed import duplicates
 
@@ -78,3 +79,24 @@ def test_rough_argsort_sorts_each_row_by_itself(backend, rows):
     order = backend.host(arrays.rough_argsort(backend.asarray(x), 1.0, wide=True))
     assert_array_equal(order // 64, np.repeat(range(rows), 64))
     assert_array_equal(x.ravel()[order], np.sort(x).ravel())
+
+
+@pytest.mark.parametrize(("size", "count"), [(0, 1), (5, 1), (60, 20), (900, 4), (60, 2**30)])
+def test_pair_runs(backend, size, count):
+    """Short runs and long ones; and pairs that fit one integer with their places, without them, or not at all."""
+    rng = np.random.default_rng(0)
+    (a, b), values = rng.choice(rng.integers(count, size=20), (2, size)), rng.integers(-99, 99, size) / 4
+    runs = PairRuns(backend.asarray(a), backend.asarray(b), count)
+    pairs = np.column_stack([np.minimum(a, b), np.maximum(a, b)])
+    wanted = np.unique(pairs[a != b], axis=0)
+    assert_array_equal(np.column_stack([backend.host(runs.low), backend.host(runs.high)]), wanted)
+    ordered = backend.asarray(values[backend.host(runs.order)])
+    for how, reduce in ("add", np.sum), ("min", np.min), ("max", np.max):
+        each = [reduce(values[(pairs == pair).all(axis=1)]) for pair in wanted]
+        assert_array_equal(backend.host(runs.combine(how, ordered)), each)
+
+
+@pytest.mark.parametrize("shape", [(23, 1), (23, 2), (23, 9000), (32, 3, 2), (77, 5)])
+def test_a_fold_has_the_same_bits_in_any_layout(shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    assert_array_equal(arrays.fold(np.add, x), arrays.fold(lambda a, b: a + b, x))

@@ -15,6 +15,7 @@ from .job import Job
 from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
 MAX_UNROLLED_AXES = 4
+SHORT_SEARCH = 2**15
 LONGEST_SHORT_LIST = 64
 """Measured on a CPU: beyond this k, sorting candidates in together beats inserting each."""
 
@@ -85,7 +86,7 @@ class FusedEngine:
 
     def takes_at_once(self, elements: int, workers: Workers) -> bool:
         """Planning a short slice is mostly Python, so threads then do better to share only the launches."""
-        return elements <= min(workers.threads, 2) * workers.elements
+        return elements <= min(workers.elements, SHORT_SEARCH)
 
     def tile_shape(self, candidates: Candidates) -> tuple[int, int]:
         candidates.index.interleaved(1)  # Once, before the threads would each make this copy.

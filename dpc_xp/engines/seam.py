@@ -6,7 +6,7 @@ A candidate counts for a query if their measure is at most the query's `bound` a
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ..arrays import Array, asarray, coarsen, namespace
 from ..arrays.forest import DisjointSets
@@ -43,6 +43,8 @@ class Candidates:
     quota: int = 0
     sets: DisjointSets | None = None
     """Of the points, which are the queries too. A point is already united with its key, and its limit."""
+    families: dict[tuple[int, int], Any] = field(default_factory=dict)
+    """What the planner has made of the nodes."""
     _lowest: dict[int, Array] = field(default_factory=dict)
 
     @cached_property

@@ -170,15 +170,15 @@ class Metric:
     def length_below(self, distance: HostArray) -> HostArray:
         """Return the greatest lengths whose distances are less than the given ones."""
         length = self.length_up_to(distance)
-        return np.nextafter(length, np.zeros_like(length))
+        return np.nextafter(length, 0)
 
     def measure_up_to(self, length: HostArray) -> HostArray:
         """Return the greatest measures whose lengths, once rounded, do not exceed the given ones."""
         measure = length = length.astype(self.host_dtype)
         if rules.is_squared(self.kind):
-            measure = np.nextafter(length * length, np.zeros_like(length))
+            measure = np.nextafter(length * length, 0)
             for _ in range(4):  # At most three consecutive floats share a rounded root.
-                following = np.nextafter(measure, np.full_like(measure, np.inf))
+                following = np.nextafter(measure, np.inf)
                 measure = np.where(np.sqrt(following) <= length, following, measure)
         return measure
 

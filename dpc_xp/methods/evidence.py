@@ -39,11 +39,8 @@ class Signs:
     cloud: HostArray
 
     def weighed(self, rule: Rule) -> HostArray:
-        with one_blas_thread():
-            sums = np.array([*rule.weights.values()]).T @ np.array(
-                [self.values[name] for name in rule.weights]
-            )
-            return sums[0] + np.array(rule.votes) @ np.tanh(sums[1:])
+        sums = np.array([*rule.weights.values()]).T @ np.array([self.values[name] for name in rule.weights])
+        return sums[0] + np.array(rule.votes) @ np.tanh(sums[1:])
 
 
 def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:
@@ -54,9 +51,10 @@ def evidence(signs: Signs, border: Rule, structure: Rule) -> HostArray:
     """
     if not signs.cloud.size:
         return np.zeros(0)
-    found = signs.weighed(border)
-    best, clouds = largest_in_cloud(found, signs.cloud), overview(signs, found)
-    clustered = (clouds.weighed(structure) > 0)[np.searchsorted(clouds.cloud, signs.cloud)]
+    with one_blas_thread():
+        found = signs.weighed(border)
+        best, clouds = largest_in_cloud(found, signs.cloud), overview(signs, found)
+        clustered = (clouds.weighed(structure) > 0)[np.searchsorted(clouds.cloud, signs.cloud)]
     if_clustered = np.where(found == best, np.maximum(found, BARELY), found)
     return np.where(clustered, if_clustered, found - np.maximum(best + BARELY, 0))
 

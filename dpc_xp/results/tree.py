@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, Self
 
-from ..arrays import Array, HostArray
+from ..arrays import Array, HostArray, cast
 from ..geometry.elementwise import minimum
 from ..methods.adaptive import cut_tree, grow_tree
 from ..methods.adaptive.dendrogram import Dendrogram
@@ -64,7 +64,8 @@ class MergeTree:
     @on_own_device
     def basin(self) -> Array:
         """Each row's basin: its leaf in the `linkage`."""
-        return self._graph_of(self._hierarchy.land)._per_row(self._hierarchy.basin, -1)
+        tree = self._hierarchy
+        return self._graph_of(tree.land)._per_row(cast(tree.basin, tree.tops.dtype), -1)
 
     @cached_property
     @on_own_device

@@ -25,7 +25,7 @@ from .indexed.build import indexed_space
 from .inputs import is_dask, is_scipy_sparse
 from .protocol import LocalSpace, Space
 
-FEW_PAIRS, FEW_WIDE_PAIRS = 2**16, 2**20
+FEW_PAIRS, FEW_WIDE_PAIRS = 2**15, 2**20
 """Few wide rows never get the compiled engine, and so are longer in reaching the point where an index pays."""
 SCREENED_ROWS, SCREENED_ROWS_A_COLUMN = 4096, 16
 JAX_ROWS = 10_000

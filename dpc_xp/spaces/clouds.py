@@ -68,8 +68,9 @@ class Clouds:
 
     def spread(self, values: Any, like: Array) -> Array:
         """Give each point its cloud's value, in the dtype of `like`. One cloud's is a plain number."""
-        values = np.broadcast_to(values, (self.count,))
-        return values.item() if self.of is None else asarray(values.copy(), like)[self.of]
+        if self.of is None:
+            return np.asarray(values).item()
+        return asarray(np.broadcast_to(values, (self.count,)).copy(), like)[self.of]
 
     def total(self, values: Array) -> HostArray:
         if self.of is None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from ..arrays import Array, HostArray, full, take, to_host
 from ..arrays.workers import Workers
 from .protocol import Result
@@ -44,7 +46,7 @@ class HeldLists:
         return self.entries(slice(place, place + 1)).lengths[0, :]
 
     def lengths_of(self, points: Array) -> HostArray:
-        return to_host(self.among(points).lengths)
+        return np.ascontiguousarray(to_host(self.among(points).lengths))  # The layout orders its sums.
 
     def entries(self, places: slice) -> Self:
         """Return a stretch of each list."""

@@ -38,7 +38,7 @@ def find_basins(land: Landscape, longest: float = math.inf) -> tuple[Array, Arra
     tops = densest_first(
         peaks, (peaks.climb > near * (1 + 2**-16)) | (peaks.climb > longest) | (peaks.parent < 0)
     )
-    return assign(peaks, tops), tops
+    return cast(assign(peaks, tops), namespace(near).int32), tops
 
 
 def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | None) -> Groups:
@@ -48,7 +48,7 @@ def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | 
     )
     return Groups(
         name=arange(count, tops),
-        island=xp.zeros_like(tops) if island is None else computed(at_tops(island)),
+        island=None if island is None else computed(at_tops(island)),
         mass=mass,
         level_sum=level_sum,
         top=computed(at_tops(land.level)),
@@ -58,8 +58,7 @@ def describe_basins(land: Landscape, basin: Array, tops: Array, island: Array | 
 
 def link_basins(land: Landscape, basin: Array, count: int, more_edges: Sequence[Edges]) -> Links:
     """Pool the edges between basins. Parent links that leave the neighbourhood keep the graph connected."""
-    space, peaks, xp = land.space, land.peaks, namespace(basin)
-    columns = cast(basin, xp.int32), land.weight, land.radius, land.level
+    space, peaks, columns = land.space, land.peaks, (basin, land.weight, land.radius, land.level)
     parts = land.neighbours.collect(partial(_links_in_lists, land.k, count), *columns)
     leaves = peaks.climb * (1 + 2**-16) >= land.neighbours.length_at(land.k - 1)
     far = space.listed(leaves & (peaks.parent >= 0))
@@ -77,8 +76,8 @@ def link_basins(land: Landscape, basin: Array, count: int, more_edges: Sequence[
 def _links_in_lists(k: int, count: int, lists: SomeLists, basin: Array, *columns: Array) -> Links:
     runs = PairRuns(basin[lists.own], take(basin, lists.points), count)
     size, edge = lists.points.shape[1], runs.order
-    a, b = edge - edge // size * size + lists.own.start, cast(flat(lists.points)[edge], edge.dtype)
-    return Links.of_edges(runs, *_describe_edges(k, a, b, flat(lists.lengths)[edge], *columns))
+    a, b = edge - edge // size * size + lists.own.start, cast(take(flat(lists.points), edge), edge.dtype)
+    return Links.of_edges(runs, *_describe_edges(k, a, b, take(flat(lists.lengths), edge), *columns))
 
 
 def _links_of_edges(k: int, count: int, length: Array, basin: Array, *columns: Array) -> Links:
@@ -94,9 +93,9 @@ def _describe_edges(
     k: int, a: Array, b: Array, length: Array, weight: Array, radius: Array, level: Array
 ) -> list[Array]:
     """Return the columns of `Links`, from the strength to the gap."""
-    xp, share, radii = namespace(length), weight[a] * (1 / k), (radius[a], radius[b])
+    xp, share, radii = namespace(length), weight[a] * (1 / k), (take(radius, a), take(radius, b))
     length = cast(length, radius.dtype)
     tie, gap = maximum(share * strength(length, *radii), FAINTEST), length / xp.maximum(*radii)
-    lowest = xp.minimum(level[a], level[b]) - xp.log(maximum(gap * (1 / REACH), 1))
+    lowest = xp.minimum(take(level, a), take(level, b)) - xp.log(maximum(gap * (1 / REACH), 1))
     close = share / (1 + xp.square(xp.square(xp.square(minimum(gap * (1 / CLOSE), 1e3)))))
     return [tie, close, tie * lowest, lowest, gap]

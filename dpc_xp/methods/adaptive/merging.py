@@ -18,7 +18,9 @@ from ...arrays import (
     namespace,
     running_count,
     scatter,
+    take,
     to_host,
+    widest,
 )
 from ...arrays.fixed_point import repeatable_totals
 from ...arrays.pairs import PairRuns
@@ -48,6 +50,7 @@ class Groups(NamedTuple):
     name: Array
     """The number of one of its basins."""
     island: Array
+    """None if there is but one."""
     mass: Array
     level_sum: Array
     top: Array
@@ -59,7 +62,8 @@ class Groups(NamedTuple):
         """Pool the groups by their new numbers. Those `kept` pass on their names."""
         mass, level_sum = (repeatable_totals(x, number, kept.shape[0]) for x in (self.mass, self.level_sum))
         top, height = (scatter("max", x[kept], number, x) for x in (self.top, self.height))
-        return Groups(self.name[kept], self.island[kept], mass, level_sum, top, height)
+        island = None if self.island is None else self.island[kept]
+        return Groups(self.name[kept], island, mass, level_sum, top, height)
 
 
 class Links(NamedTuple):
@@ -98,7 +102,7 @@ def pooled(columns: list[Array], count: int, workers: Workers) -> Links:
     runs = PairRuns(columns.pop(0), columns.pop(0), count)
 
     def pool(at: int) -> None:
-        columns[at] = runs.combine(POOLING[at], columns[at][runs.order])
+        columns[at] = runs.combine(POOLING[at], take(columns[at], runs.order))
 
     list(workers.for_light_steps(4 * runs.order.shape[0]).map(pool, range(len(columns))))
     return Links(runs.low, runs.high, *(columns.pop(0) for _ in range(len(columns))))
@@ -121,9 +125,11 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
 
     Groups of different islands merge last. The merges are returned by rising height.
     """
-    xp, by_strength, basins = namespace(links.strength), argsort(links.strength), (links.a, links.b)
+    xp, by_strength = namespace(links.strength), argsort(links.strength)
+    basins = take(links.a, by_strength), take(links.b, by_strength)
     close_share = float(xp.sum(links.close)) / max(float(xp.sum(links.strength)), FAINTEST)
-    links = links._replace(bridge=invert(by_strength))
+    links = links._replace(bridge=cast(invert(by_strength), xp.int32))
+    del by_strength
     none = arange(0, links.a)
     rounds = [(Dendrogram(none, none, links.strength[none]), links.only(none))]
     # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
@@ -132,7 +138,7 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
         if count <= host_from:
             groups, links, host_from = on_host(groups), on_host(links), 0
         groups, number, made = _round(groups, links, dimension, close_share, workers)
-        unpooled = [number[links.a], number[links.b], *links[2:]]
+        unpooled = [take(number, links.a), take(number, links.b), *links[2:]]
         del links
         links = pooled(unpooled, groups.name.shape[0], workers)
         rounds.append(made)
@@ -141,8 +147,7 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
     kept, gone, height, _, _, strength, close, *rest, bridge = (_wide(np.concatenate(x)) for x in columns)
     neck = strength, _crack(strength, close, close_share), *rest
     order = argsort(height)
-    bridges = by_strength[asarray(bridge[order], by_strength)]
-    ends = (to_host(end[bridges]).astype(np.int64) for end in basins)
+    ends = (_wide(to_host(end[asarray(bridge[order], end)])) for end in basins)
     return Dendrogram(kept[order], gone[order], height[order]), Necks(*ends, *(x[order] for x in neck))
 
 
@@ -151,19 +156,25 @@ def _round(
 ) -> tuple[Groups, Array, tuple[Dendrogram, Links]]:
     """Return the new groups, the number of each old one among them, and the merges."""
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
-    across = groups.island[links.a] != groups.island[links.b]
     level = groups.level_sum / groups.mass
 
     def separation_of(part: slice) -> Array:
         some = links.only(part)
-        crack = _crack(some.strength, some.close, close_share)
-        plain = _separation(groups, level, some, dimension)
-        return plain + CRACK_WEIGHT * crack + LAST * cast(across[part], crack.dtype)
+        return _separation(groups, level, some, dimension) + CRACK_WEIGHT * _crack(
+            some.strength, some.close, close_share
+        )
 
-    separation = workers.each(separation_of, across.shape[0], 4)
+    separation = workers.each(separation_of, links.a.shape[0], 4)
+    if groups.island is not None:
+        separation = separation + LAST * cast(
+            groups.island[links.a] != groups.island[links.b], separation.dtype
+        )
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
-    paired = (link[chosen] == link) & (~across[link] | xp.all(across[link]))
+    paired = link[chosen] == link
+    if groups.island is not None:
+        across = groups.island != groups.island[chosen]
+        paired = paired & (~across | xp.all(across))
     height = xp.where(paired, xp.maximum(height, height[chosen]), height)
     into = xp.where(paired, xp.minimum(group, chosen), group)
 
@@ -174,14 +185,17 @@ def _round(
     merges = Dendrogram(groups.name[into[gone]], groups.name[gone], height[into[gone]])
     closed = links.only(link[gone])
 
-    number = cast(running_count(into == group) - 1, group.dtype)[into]
+    number = cast(running_count(into == group) - 1, xp.int32)[into]
     groups = groups._replace(height=xp.where(paired, height, groups.height))
     return groups.merged(indices_of(into == group), number), number, (merges, closed)
 
 
 def _separation(groups: Groups, level: Array, links: Links, dimension: float) -> Array:
     """Large groups, narrow necks, deep valleys and steps in density all keep groups apart."""
-    xp, a, b = namespace(links.a), links.a, links.b
+    xp, (a, b) = (
+        namespace(links.a),
+        (cast(end, widest("int", end)) for end in links[:2]),
+    )  # Quicker as indices.
     mass_a, mass_b, level_a, level_b = groups.mass[a], groups.mass[b], level[a], level[b]
     size, lesser = mass_a * mass_b / (mass_a + mass_b), xp.minimum(mass_a, mass_b)
     mean_drop = (level_a + level_b) / 2 - links.level_sum / links.strength
@@ -201,11 +215,11 @@ def _least_separated(links: Links, separation: Array, count: int) -> Array:
     # Near-ties go by a hash. On a grid, going by number would allow only one merge a round.
     hashed = (arange(links.a.shape[0], links.a) * 2654435761) & (2**32 - 1)
     key = separation + cast(hashed, separation.dtype) * 2.0**-60
-    least, choice = full(count, math.inf, key), full(count, -1, links.a)
+    least, choice = full(count, math.inf, key), full(count, -1, hashed)
     for end in links.a, links.b:
         least = scatter("min", least, end, key)
     for end in links.a, links.b:
-        best = indices_of(key == least[end])
+        best = indices_of(key == take(least, end))
         choice = scatter("max", choice, end[best], best)
     return choice
 
@@ -214,7 +228,7 @@ Table = TypeVar("Table", Groups, Links)
 
 
 def on_host(table: Table) -> Table:
-    return type(table)(*(_wide(to_host(column)) for column in table))
+    return type(table)(*(None if x is None else _wide(to_host(x)) for x in table))
 
 
 def _wide(column: HostArray) -> HostArray:

@@ -30,15 +30,15 @@ def profile_signs(land: Landscape, basin: Array, merges: Dendrogram, count: int)
     anchors = np.bincount(group[:ANCHORS], minlength=len(top.kept) + 1)
     groups_on = _groups_on_sides(top)
     looked_at = np.flatnonzero((groups_on @ anchors).min(axis=0) >= 2)
-    groups_on = groups_on[:, looked_at]
+    groups_on, in_group = groups_on[:, looked_at], np.arange(len(anchors))[:, None] == group[:ANCHORS]
     with one_blas_thread():
-        squares = groups_on @ _squares_to_groups(
-            land, here, np.arange(len(anchors))[:, None] == group[:ANCHORS]
-        )
-        sides = groups_on[:, :, group] > 0
-        # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
-        others = (groups_on @ anchors)[:, :, None] - (sides & (np.arange(len(group)) < ANCHORS))
-        signs[:, count - len(top.kept) + looked_at] = _profiles(np.subtract(*squares / others), weight, sides)
+        squares = groups_on @ _squares_to_groups(land, here, in_group * 1.0)
+    merge, point = np.nonzero(groups_on.sum(axis=0)[:, group])
+    on_side = groups_on[:, merge, group[point]]
+    # Mean squared lengths to two groups differ by a multiple of the projection. No anchor counts itself.
+    others = (groups_on @ anchors)[:, merge] - on_side * (point < ANCHORS)
+    along = np.subtract(*squares[:, merge, point] / others)
+    signs[:, count - len(top.kept) + looked_at] = _profiles(merge, along, weight[point], on_side[1] > 0)
     return dict(zip(NAMES, signs, strict=True))
 
 
@@ -58,17 +58,18 @@ def _squares_to_groups(land: Landscape, here: Array, in_group: HostArray) -> Hos
         a, b = (to_host(x).T.astype(np.float64)[None] / land.spacing for x in (anchors, here))
         return in_group @ np.clip(lower_bounds(a, b, 0)[0][0], 0, 1e200)
 
-    def add_up(part: slice) -> HostArray:
-        lengths = to_host(metric.length(anchors[:, :, None], here[:, None, part])).astype(np.float64)
-        return in_group @ np.minimum(lengths / land.spacing, 1e100) ** 2
+    def squares(part: slice) -> HostArray:
+        lengths = to_host(metric.length(anchors[:, :, None], here[:, None, part])).astype(
+            np.float64, copy=False
+        )
+        lengths = np.minimum(lengths, 1e100 * land.spacing) * (1 / land.spacing)
+        return lengths * lengths
 
-    return land.space.workers.each(add_up, count, ANCHORS * axes)
+    return in_group @ land.space.workers.each(squares, count, ANCHORS * axes)
 
 
-def _profiles(along: HostArray, weight: HostArray, sides: HostArray) -> HostArray:
-    """Return the signs of some merges. `along` is `(merges, points)`, and `sides` marks each side's points."""
-    merge, point = np.nonzero(sides[0] | sides[1])
-    along, weight, on_second = along[merge, point], weight[point], sides[1, merge, point]
+def _profiles(merge: HostArray, along: HostArray, weight: HostArray, on_second: HostArray) -> HostArray:
+    """Return the signs of some merges, from one entry for each point of each merge in turn."""
     starts, side = np.flatnonzero(np.diff(merge, prepend=-1)), 2 * merge + on_second
     mass = np.bincount(side, weight)
 

@@ -48,9 +48,10 @@ def mend_borders(land: Landscape, label: Array, count: int, longest: float) -> A
     if count == 1:
         return label
     stays = land.space.numbered(densest(land, label, count)) >= 0
+    moved = cast(label, namespace(label).int32)
     for _ in range(VOTES):
-        (label,) = land.neighbours.map(partial(_vote, longest), label, stays, land.weight, land.radius)
-    return label
+        (moved,) = land.neighbours.map(partial(_vote, longest), moved, stays, land.weight, land.radius)
+    return cast(moved, label.dtype)
 
 
 def _vote(

@@ -22,12 +22,15 @@ from ...arrays import (
 from ...arrays.forest import first_marked
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
+from ...geometry.metrics import Numbered
 from ..clouds import Clouds
 from ..lists import HeldLists
 from ..protocol import LocalSpace
 from .ranking import IndexedRanking
 from .search import Search
 
+REGROUPED_FROM = 2**12 + 1
+"""Among fewer points, one search for all parents is quicker than two."""
 FIRST_LOOK = 6
 """Of five points, four have their parent among so few neighbours."""
 
@@ -78,7 +81,7 @@ def find_peaks(space: LocalSpace, search: Search, rho: Array, known: HeldLists |
 def by_density(clouds: Clouds, by_row: Array, rho: Array) -> tuple[Array, Array]:
     """Return the order of the points, and their ranks in it: larger ρ first; at equal ρ, the lower row."""
     order = by_row[clouds.subset(by_row).order(-rho[by_row])]
-    return order, cast(invert(order), namespace(rho).int32)
+    return cast(order, namespace(rho).int32), cast(invert(order), namespace(rho).int32)
 
 
 def find_parents(
@@ -88,12 +91,17 @@ def find_parents(
     limit = scatter("set", namespace(rank).asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
 
     # Most points have a denser one close by. The others, the local peaks, are regrouped for a wider search.
-    if known is None:
-        length, above = (found[0, :] for found in search.nearest(1, rank, limit=limit, bound="nearby"))
+    is_few = (
+        search.index.size < REGROUPED_FROM
+        and not isinstance(search.metric, Numbered)
+        and not search.index.screened
+    )
+    if known is None or is_few:
+        found = search.nearest(1, rank, limit=limit, bound=None if is_few else "nearby")
+        length, above = (x[0, :] for x in found)
     else:
         length, above = known.map(parents_in_lists, rank)
-    rest = indices_of((above == NO_KEY) & (limit > 0))
-    if rest.shape[0]:
+    if not is_few and (rest := indices_of((above == NO_KEY) & (limit > 0))).shape[0]:
         far_length, far_above = search.nearest_to(search.coordinates(rest), rank, limit[rest])
         length, above = scatter("set", length, rest, far_length), scatter("set", above, rest, far_above)
 

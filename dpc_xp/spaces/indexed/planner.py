@@ -12,7 +12,7 @@ from ...geometry.metrics import Metric
 SLACK = 1 + 2**-10
 """Widens bounds past any rounding, as engines may add up the axes in another order."""
 FEW_TILES = 512
-"""An engine is through with so many before the planner would have ruled any out."""
+"""An engine that prunes within its tiles is through with so many before the planner would have ruled any out."""
 
 
 def plan(
@@ -23,7 +23,8 @@ def plan(
     A pair of nodes is dropped once it is too far apart, or once no key in it would be admitted.
     """
     index = candidates.index
-    if (count := -(-bound.shape[0] // shape[0]) * (nodes := index.nodes(shape[1]))) <= FEW_TILES:
+    nodes = index.nodes(shape[1])
+    if shape[0] > 1 and (count := -(-bound.shape[0] // shape[0]) * nodes) <= FEW_TILES:
         tile = arange(count, bound)
         return iter([Tiles(tile // nodes, tile % nodes, full(count, 0, bound))])
     sizes = _sizes_on_the_way(bound.shape[0], queries.index.size, index.size, shape)
@@ -37,16 +38,19 @@ def plan(
         own = slice(queries.start // query_size, queries.start // query_size + reach.shape[0])
         low, high = (corners[:, own] for corners in queries.index.boxes(query_size))
         asking = _Nodes(low, low if query_size == 1 else high, reach * SLACK, limit)
-        offered = _Nodes(*index.boxes(candidate_size), None, candidates.lowest_keys(candidate_size))
-        steps.append(
-            (
-                asking.in_families(query_was // query_size, 0),
-                offered.in_families(candidate_was // candidate_size, NO_KEY),
-            )
-        )
+        offered = _offered(candidates, candidate_size, candidate_was // candidate_size)
+        steps.append((asking.in_families(query_was // query_size, 0), offered))
     return _descend(
         candidates.metric, steps, arange(1, bound), arange(1, bound), 2 * elements // max(2, index.axes)
     )
+
+
+def _offered(candidates: Candidates, size: int, fan: int) -> "_Nodes":
+    """Every slice of the queries meets the same candidates, so these are laid out once."""
+    if (size, fan) not in candidates.families:
+        nodes = _Nodes(*candidates.index.boxes(size), None, candidates.lowest_keys(size))
+        candidates.families[size, fan] = nodes.in_families(fan, NO_KEY)
+    return candidates.families[size, fan]
 
 
 def _descend(

@@ -277,16 +277,19 @@ def _queries(
     floor: PerQuery = -1,
     sharpness: PerQuery = 0,
 ) -> Queries:
-    like = index.coordinates
-    xp = namespace(like)
+    like, count = index.coordinates, part.stop - part.start
+    xp, padded = namespace(like), count + -count % BLOCK
 
-    def column(values: PerQuery, dtype: DType, padding: float) -> Array:
+    def column(values: PerQuery, dtype: DType, padding: float | None = None) -> Array:
         if isinstance(values, int | float):
-            return pad(full(part.stop - part.start, values, like, dtype), BLOCK, padding)
-        return pad(xp.astype(values, dtype), BLOCK, padding)
+            if padding is None:
+                return full(padded, values, like, dtype)
+            return pad(full(count, values, like, dtype), BLOCK, padding)
+        return pad(xp.astype(values, dtype), BLOCK, padding or 0)
 
-    keys = column(own, xp.int32, -1), column(limit, xp.int32, 0)
-    reals = column(floor, like.dtype, 0), column(sharpness, like.dtype, 0)
+    # The bound and the limit keep the padding from asking.
+    keys = column(own, xp.int32), column(limit, xp.int32, 0)
+    reals = column(floor, like.dtype), column(sharpness, like.dtype)
     return Queries(index, part.start, column(bound, like.dtype, -1), *keys, *reals)
 
 

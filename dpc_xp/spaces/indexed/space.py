@@ -111,13 +111,13 @@ class IndexedSpace(HeldSpace):
         return self._density_lists.map(lambda some: condense(some.own, some.lengths, some.points))[0]
 
     def neighbours(self, k: int) -> HeldLists:
-        int32, coordinates = namespace(self.row).int32, self.search.index.coordinates
+        coordinates = self.search.index.coordinates
         is_cheap = self.metric.has_coordinates and coordinates.shape[0] <= REMEASURED_AXES
         is_large = self.size * k * self.metric.bits // 8 > self.workers.memory
         if is_cheap and is_large and self.clouds.sizes.min() > k:
-            (points,) = self._condensed_lists(k, lambda _, lengths, others: [cast(others, int32)])
+            (points,) = self._condensed_lists(k, lambda _, lengths, others: [others])
             return HeldLists(partial(_lengths, self.metric, coordinates), points, self.workers)
-        lengths, points = self._condensed_lists(k, lambda _, lengths, others: (lengths, cast(others, int32)))
+        lengths, points = self._condensed_lists(k, lambda _, lengths, others: (lengths, others))
         return HeldLists(lengths, points, self.workers)
 
     def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> IndexedPeaks:
@@ -209,12 +209,13 @@ class IndexedSpace(HeldSpace):
     ) -> list[Array]:
         """Join what `condense` makes of each slice's lengths and, if asked to `identify` them, neighbours."""
         xp, may_be_short = namespace(self.row), short or self.clouds.sizes.min() <= k
+        point_of_row = cast(self.point_of_row, xp.int32) if identify else None
 
         def finish(part: slice, lengths: Array, rows: Array = None) -> Sequence[Array]:
             if rows is None or not may_be_short:
-                return condense(part, lengths, None if rows is None else take(self.point_of_row, rows))
-            found = take(self.point_of_row, minimum(rows, self.point_of_row.shape[0] - 1))
-            itself = arange(rows.shape[1], found) + part.start
+                return condense(part, lengths, None if rows is None else take(point_of_row, rows))
+            found = take(point_of_row, minimum(rows, self.point_of_row.shape[0] - 1))
+            itself = arange(rows.shape[1], found, found.dtype) + part.start
             return condense(part, lengths, xp.where(rows == NO_KEY, itself, found))
 
         return self.search.nearest(k, self.row, keyed=identify, finish=finish)
