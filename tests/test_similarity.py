@@ -84,3 +84,10 @@ def test_rounds_stay_few_on_a_large_cloud(monkeypatch):
     X, truth = blobs(100_000)
     assert ari(truth, SimilarityDensityPeaks().fit_predict(X)) == 1
     assert 0 < len(rounds) < 1000
+
+
+def test_votes_counted_on_the_device_give_the_same_labels(backend, monkeypatch):
+    X = blobs(300, spacing=4)[0]
+    wanted = backend.fit(SimilarityDensityPeaks(3), X).labels_
+    monkeypatch.setattr(spreading, "FEW_VOTES", 0)
+    assert_array_equal(backend.host(backend.fit(SimilarityDensityPeaks(3), X).labels_), backend.host(wanted))

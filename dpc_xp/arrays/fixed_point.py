@@ -60,7 +60,7 @@ def exact_totals(
     values: Array,
     group: Array,
     size: int,
-    combine: Callable[..., Array] = by_group,
+    combine: Callable[..., Array] = by_group_unread,
     look_up: Callable[[Array, Array], Array] = getitem,
 ) -> Array:
     """Add up values by group, to the same bits in any order. Arrays that are in parts bring the last two steps.

@@ -30,6 +30,8 @@ from .index import BLOCK, GROUP, Index
 from .products import lower_bounds, squared_norms
 
 MOST_CUT_AXES = 24
+SHORT_RUNS = 2**15
+"""The last runs of nodes are sorted together, up to so many points. Each by itself would be mostly overhead."""
 FEW_POINTS = 5 * GROUP
 """Either engine may get so few. The order, which decides that of some sums, must then be the same for both."""
 POINTS_PER_PIVOT, MOST_PIVOTS = 128, 1024
@@ -72,16 +74,23 @@ def _arrange(rows: Array, parts: list[tuple[Array, int]], workers: Workers) -> t
     """Cut runs of nodes down to blocks. Returns the padded coordinates in their new order, and that order."""
     n, axes = rows.shape
 
-    def finish(part: tuple[Array, int]) -> tuple[Array, Array]:
-        order, size = part
+    def finish(runs: list[tuple[Array, int]]) -> tuple[Array, Array]:
+        """A run of smaller nodes waits until those before it are as small, and then shares their sorts."""
+        order, size = namespace(rows).concat([members for members, _ in runs]), runs[0][1]
         coordinates = contiguous(take(rows, order, axis=0).T)
         while size > BLOCK:
-            coordinates, order = _sort_nodes(coordinates, order, size)
-            size = _child_size(size, axes)
+            due = slice(0, sum(members.shape[0] for members, own_size in runs if own_size >= size))
+            sorted_due = _sort_nodes(coordinates[:, due], order[due], size)
+            if due.stop < order.shape[0]:
+                sorted_due = set_slice(coordinates, due, sorted_due[0]), set_slice(order, due, sorted_due[1])
+            (coordinates, order), size = sorted_due, _child_size(size, axes)
         return coordinates, order
 
+    tasks, most = [[part] for part in parts], min(SHORT_RUNS, 8 * workers.elements // axes)
+    while len(tasks) > 1 and sum(members.shape[0] for members, _ in tasks[-2] + tasks[-1]) <= most:
+        tasks[-2:] = [tasks[-2] + tasks[-1]]
     placed, order, start = empty((axes, n + -n % GROUP), rows), empty(n, parts[0][0]), 0
-    for coordinates, members in workers.map(finish, parts, "index"):
+    for coordinates, members in workers.map(finish, tasks, "index"):
         where = slice(start, start + members.shape[0])
         placed, order, start = (
             set_slice(placed, where, coordinates),

@@ -3,8 +3,6 @@
 import math
 from typing import Literal, NamedTuple, TypeVar
 
-import numpy as np
-
 from ...arrays import (
     Array,
     HostArray,
@@ -131,20 +129,19 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
     links = links._replace(bridge=cast(invert(by_strength), xp.int32))
     del by_strength
     none = arange(0, links.a)
-    rounds = [(Dendrogram(none, none, links.strength[none]), links.only(none))]
+    rounds = [[none, none, links.strength[none], *links.only(none)[2:]]]
     # Priorities and tie-breaks need 64 bits, which the host has even if the device does not.
     host_from: float = FEW_LINKS if xp.finfo(links.strength.dtype).bits == 64 else math.inf
     while count := links.a.shape[0]:
         if count <= host_from:
-            groups, links, host_from = on_host(groups), on_host(links), 0
+            groups, links, rounds, host_from = on_host(groups), on_host(links), [_joined_on_host(rounds)], 0
         groups, number, made = _round(groups, links, dimension, close_share, workers)
         unpooled = [take(number, links.a), take(number, links.b), *links[2:]]
         del links
         links = pooled(unpooled, groups.name.shape[0], workers)
         rounds.append(made)
 
-    columns = zip(*(map(to_host, (*merges, *closed)) for merges, closed in rounds), strict=True)
-    kept, gone, height, _, _, strength, close, *rest, bridge = (_wide(np.concatenate(x)) for x in columns)
+    kept, gone, height, strength, close, *rest, bridge = _joined_on_host(rounds)
     neck = strength, _crack(strength, close, close_share), *rest
     order = argsort(height)
     ends = (_wide(to_host(end[asarray(bridge[order], end)])) for end in basins)
@@ -153,8 +150,11 @@ def merge(groups: Groups, links: Links, dimension: float, workers: Workers) -> t
 
 def _round(
     groups: Groups, links: Links, dimension: float, close_share: float, workers: Workers
-) -> tuple[Groups, Array, tuple[Dendrogram, Links]]:
-    """Return the new groups, the number of each old one among them, and the merges."""
+) -> tuple[Groups, Array, list[Array]]:
+    """Return the new groups, the number of each old one among them, and the merges' columns.
+
+    Those are the columns of a `Dendrogram`, and then those of the closed links after their ends.
+    """
     xp, group = namespace(links.a), arange(groups.name.shape[0], links.a)
     level = groups.level_sum / groups.mass
 
@@ -187,7 +187,7 @@ def _round(
 
     number = cast(running_count(into == group) - 1, xp.int32)[into]
     groups = groups._replace(height=xp.where(paired, height, groups.height))
-    return groups.merged(indices_of(into == group), number), number, (merges, closed)
+    return groups.merged(indices_of(into == group), number), number, [*merges, *closed[2:]]
 
 
 def _separation(groups: Groups, level: Array, links: Links, dimension: float) -> Array:
@@ -229,6 +229,11 @@ Table = TypeVar("Table", Groups, Links)
 
 def on_host(table: Table) -> Table:
     return type(table)(*(None if x is None else _wide(to_host(x)) for x in table))
+
+
+def _joined_on_host(rounds: list[list[Array]]) -> list[HostArray]:
+    """Each copy makes the host wait for the device, so a column is joined first."""
+    return [_wide(to_host(namespace(x[0]).concat(x))) for x in zip(*rounds, strict=True)]
 
 
 def _wide(column: HostArray) -> HostArray:

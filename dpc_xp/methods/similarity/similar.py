@@ -27,6 +27,8 @@ from ...geometry import rules
 from ...geometry.elementwise import maximum
 from ...spaces.protocol import LocalLists, LocalSpace
 
+SHORTEST_SLICE = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Grouped:
@@ -53,9 +55,11 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
     S(i, j) = (a·w + s/K)·r, where w is the `nearness`, s the number of shared neighbours, r the ratio of the
     densities, and a is 2 for mutual neighbours, 1 for other neighbours and 0 for the rest.
     """
-    xp, (k, n), integer = namespace(rho), neighbours.points.shape, widest("int", rho)
+    xp, (k, n) = namespace(rho), neighbours.points.shape
+    # A pair is numbered by one integer. Narrow ones sort faster, but allow only short slices.
+    integer = xp.int32 if space.workers.on_cpu and n * SHORTEST_SLICE < 2**31 else widest("int", rho)
     reverse = Grouped.by(flat(neighbours.points), n)
-    reverse = Grouped(reverse.order % n, reverse.starts, reverse.counts)
+    reverse = Grouped(cast(reverse.order % n, integer), reverse.starts, reverse.counts)
     lengths = neighbours.lengths
     last_length, last_row = lengths[-1, :], space.row[neighbours.points[-1, :]]
 
@@ -63,12 +67,13 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
         near, size = cast(neighbours.points[:, part], integer), part.stop - part.start
         # Point j is listed once for each neighbour that it shares with i, and once more if it is one itself.
         sharing, through = reverse.of(flat(near))
-        own_pairs = flat(arange(size, near) * n + near)
-        pairs = xp.sort(xp.concat([through % size * n + sharing, own_pairs]), stable=False)
+        base = xp.broadcast_to(arange(size, near, integer) * n, near.shape)
+        own_pairs = base + near
+        pairs = xp.sort(xp.concat([take(flat(base), through) + sharing, flat(own_pairs)]), stable=False)
         first = indices_of(run_starts(pairs))
         listed = cast(xp.concat([first[1:], asarray([pairs.shape[0]], first)]) - first, rho.dtype)
-        pairs = pairs[first]
-        own = xp.searchsorted(pairs, own_pairs)
+        pairs = take(pairs, first)
+        own = xp.searchsorted(pairs, flat(own_pairs))
 
         one_way = rules.closer(
             take(last_length, near), take(last_row, near), lengths[:, part], space.row[part]
@@ -77,19 +82,19 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
         score = scatter("set", listed / k, own, bonus + (listed[own] - 1) / k)
         i = pairs // n
         j = pairs - i * n
-        mine, theirs = rho[part][i], rho[j]
+        mine, theirs = take(rho[part], i), take(rho, j)
         score = score * (xp.minimum(mine, theirs) / xp.maximum(mine, theirs))
 
         # The neighbours are K candidates, so nothing below the least of them can be among the best.
         # A list that a graph leaves short ends in the point itself, which therefore comes last.
         score = xp.where(j == i + part.start, asarray(-1, score), score)
         least = xp.min(xp.reshape(score[own], (k, size)), axis=0)
-        kept = indices_of(score >= least[i])
+        kept = indices_of(score >= take(least, i))
         kept = kept[lexsort(i[kept], -score[kept], space.row[j[kept]])]
         starts = indices_of(run_starts(i[kept]))
         ends = xp.concat([starts[1:], asarray([kept.shape[0]], starts)]) - 1
         best = take(kept, xp.minimum(starts + arange(k, kept)[:, None], ends))
-        return [take(j, best), maximum(take(score, best), 0)]
+        return [cast(take(j, best), best.dtype), maximum(take(score, best), 0)]
 
     # Hubs make some points far dearer than others, so slices go by their number of candidates.
     load = space.workers.each(

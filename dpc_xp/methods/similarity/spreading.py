@@ -18,6 +18,7 @@ from ...arrays import (
     running_count,
     scatter,
     take,
+    to_host,
     widest,
 )
 from ...geometry.elementwise import maximum
@@ -28,6 +29,8 @@ CONFIDENCE = 0.9
 """A round labels the points whose best total is at least this share of the best of all."""
 HURRY_FROM, HURRY_SHARE = 10_000, 8
 """Among more points, it labels at least the most confident eighth too, which keeps the rounds few."""
+FEW_VOTES = 2**23
+"""The host is through with so many before a device has launched its hundreds of rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,13 @@ def grow_cores(centers: Array, lists: Array, accepted: Array) -> Array:
 
 def spread_by_votes(label: Array, votes: Votes) -> Array:
     """Give unlabelled points the label of their largest total, the most confident first."""
+    if votes.value.shape[0] > FEW_VOTES:
+        return _in_rounds(label, votes)
+    on_host = Votes(*map(to_host, (votes.source, votes.target, votes.value)))
+    return asarray(_in_rounds(to_host(label), on_host), label)
+
+
+def _in_rounds(label: Array, votes: Votes) -> Array:
     xp, n, integer = namespace(label), label.shape[0], widest("int", label)
     value = cast(maximum(votes.value * 2.0 ** (xp.iinfo(integer).bits - 12), 1), integer)
     incoming, outgoing = Grouped.by(votes.target, n), Grouped.by(votes.source, n)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...arrays import Array, arange, asarray, cast, flat, full, namespace, take, widest
 from ...arrays.devices import Origin, move
-from ...arrays.fixed_point import by_group_unread, exact_totals
+from ...arrays.fixed_point import exact_totals
 from ...arrays.forest import follow_unread
 from ...geometry import rules
 from ...geometry.metrics import unread_metric
@@ -60,7 +60,7 @@ def unchecked_space(X: Any, options: SearchOptions, sample_weight: Any, rho: Any
     copies, size = count_rows(point_of_row, slot.shape[0], xp.ones_like(slot)), slot.shape[0]
     weight = cast(copies, widest("float", X))
     if rows.weight is not None:
-        weight = exact_totals(rows.weight, point_of_row + 1, size + 1, by_group_unread)[1:]
+        weight = exact_totals(rows.weight, point_of_row + 1, size + 1)[1:]
     weight = xp.where(copies > 0, weight, asarray(1, weight))
     given = rows.weight is not None, rows.rho, taking_part
     return DenseSpace(X, origin, pairs, clouds, slot, point_of_row, weight, copies, *given)
