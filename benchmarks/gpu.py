@@ -92,11 +92,42 @@ CASES = [
     ("10,000 × 3, defaults", 10**4, 3, lambda X: dpc_xp.DensityPeaks()),
     ("10M × 3, adaptive", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
     ("1M × 3, adaptive", 10**6, 3, lambda X: dpc_xp.AdaptiveDensityPeaks()),
+    ("10M × 3, adaptive, noise", 10**7, 3, lambda X: dpc_xp.AdaptiveDensityPeaks(noise=True)),
     ("1M × 384, embeddings, adaptive", 10**6, 384, lambda X: dpc_xp.AdaptiveDensityPeaks(metric="cosine")),
     ("10M × 3, gap", 10**7, 3, by_gap),
+    ("10M × 3, gap, min_samples", 10**7, 3, lambda X: by_gap(X).set_params(min_samples=10)),
     ("100M × 3, gap", 10**8, 3, by_gap),
     ("1M × 3, similarity", 10**6, 3, lambda X: dpc_xp.SimilarityDensityPeaks(40)),
 ]
 
+ONLY_BY_NAME = [("500M × 3, cutoff", 5 * 10**8, 3, cutoff())]
+"""It takes minutes to make, and most of an 80 GB card."""
+
+
+def operations():
+    """What is not one fit of one array."""
+    X, tokens = cupy.asarray(mixture(10**6, 3, dtype="float32")), torch.randn(64, 196, 384, device="cuda")
+    model, graph = dpc_xp.AdaptiveDensityPeaks().fit(X), dpc_xp.neighbor_graph(X, 23)
+    return {
+        "1M × 3, neighbor_graph": lambda: dpc_xp.neighbor_graph(X, 23),
+        "1M, adaptive from a graph": lambda: dpc_xp.AdaptiveDensityPeaks().fit(graph),
+        "1M × 3, cut and outlier scores": lambda: model.tree_.cut().outlier_scores,
+        "1M × 3, predict": lambda: model.predict(X),
+        "64 × 196 × 384 tokens": lambda: (
+            dpc_xp.decision_graph(tokens, density="knn", n_neighbors=5).cut(49).labels
+        ),
+    }
+
+
+def is_wanted(title):
+    return all(word in title for word in sys.argv[1:])
+
+
 if __name__ == "__main__":
-    print(table([case(*settings) for settings in CASES if all(word in settings[0] for word in sys.argv[1:])]))
+    rows = [
+        {"Input": title, "Fit": f"{best_time(work, sync):.3f} s"}
+        for title, work in operations().items()
+        if is_wanted(title)
+    ]
+    cases = CASES + ONLY_BY_NAME * bool(sys.argv[1:])
+    print(table([case(*settings) for settings in cases if is_wanted(settings[0])] + rows))

@@ -32,7 +32,7 @@ def embeddings(n, d, seed=0, k=100):
 
 def radius_for(X, neighbours):
     """Return the distance within which a point has so many others on average, from 200 of them."""
-    probes = X[np.random.default_rng(0).choice(len(X), 200, replace=False)]
+    probes = X[np.random.default_rng(0).choice(len(X), 200, replace=len(X) < 200)]
     others = X[:: max(1, min(neighbours // 10, len(X) // 200_000))]
     wanted = int(200 * (neighbours + 1) * len(others) / len(X))
     nearest = []

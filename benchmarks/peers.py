@@ -1,5 +1,7 @@
 """Other libraries, each doing as much of a fit's work as it can, with the fitted model's settings."""
 
+import warnings
+
 import numpy as np
 from measure import best_time
 from scipy.spatial import cKDTree
@@ -42,6 +44,14 @@ def fast_hdbscan(X, _):
     HDBSCAN(min_cluster_size=100, min_samples=10).fit(X)
 
 
+def lumbermark(X, model):
+    """It has to be told the number of clusters, and gets the one that we found."""
+    from lumbermark import Lumbermark
+
+    with warnings.catch_warnings(action="ignore"):  # It may find fewer.
+        Lumbermark(max(model.n_clusters_, 2)).fit(X)
+
+
 def pydpc(X, _):
     from pydpc import Cluster
 
@@ -66,6 +76,8 @@ PEERS = {
     "SciPy neighbours": scipy_neighbours,
     "DBSCAN": dbscan,
     "fast_hdbscan": fast_hdbscan,
+    "Lumbermark": lumbermark,
+    "EVoC": lambda X, _: evoc(X),
     "pydpc": pydpc,
     "faiss": faiss,
 }

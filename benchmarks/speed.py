@@ -1,6 +1,6 @@
 """Time every feature beside its peers, and print Markdown tables.
 
-python benchmarks/speed.py [--full] [--chart FILE] [SECTION ...]
+python benchmarks/speed.py [--full] [--chart FILE] [--real FILE ...] [-- SECTION ...]
 """
 
 import argparse
@@ -18,7 +18,9 @@ import tile_loop
 from inputs import awkward_inputs, embeddings, mixture, radius_for
 from measure import best_time, confirm, phases, table, timed
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize
 
 from dpc_xp import (
     AdaptiveDensityPeaks,
@@ -27,6 +29,7 @@ from dpc_xp import (
     decision_graph,
     files,
     gap_clusters,
+    neighbor_graph,
 )
 from dpc_xp.spaces.dense.space import DenseSpace
 
@@ -59,22 +62,90 @@ def cutoff(X, **options):
     return DensityPeaks(40, density="cutoff", dc=radius_for(X, 50), **options)
 
 
-def sizes(args):
-    """A cutoff fit in 3-D with 50 neighbours, as n grows."""
-    largest = {"SciPy count": 10**7, "DBSCAN": 10**6, "fast_hdbscan": 10**5, "pydpc": 10**4}
+def beside_peers(model_for, largest, powers):
+    """Return the times at each size, ours first. Each peer runs up to its `largest`."""
     times = {}
-    for n in (10**power for power in range(3, 8 if args.full else 6)):
+    for n in (10**power for power in powers):
         X = mixture(n, 3)
-        model = cutoff(X)
+        model = model_for(X)
         times[n] = {"dpc_xp": time_fit(model, X)}
         confirm(model, X)
         times[n] |= {peer: peers.time_of(peer, X, model) for peer, most in largest.items() if n <= most}
-        ratios = {
-            peer: f"{seconds(time)} ({times[n]['dpc_xp'] / time:.2g})" for peer, time in times[n].items()
-        }
-        yield {"n": f"{n:,}"} | ratios | {"dpc_xp": seconds(times[n]["dpc_xp"])}
+    return times
+
+
+def with_ratios(times):
+    ours = times["dpc_xp"]
+    return {name: f"{seconds(time)} ({ours / time:.2g})" for name, time in times.items()} | {
+        "dpc_xp": seconds(ours)
+    }
+
+
+def sizes(args):
+    """`AdaptiveDensityPeaks()` in 3-D, as n grows. In brackets: our time over theirs."""
+    largest = {"Lumbermark": 10**7, "fast_hdbscan": 10**5, "SciPy neighbours": 10**7}
+    times = beside_peers(lambda _: AdaptiveDensityPeaks(), largest, range(3, 8 if args.full else 6))
     if args.chart:
         draw_chart(times, args.chart)
+    return ({"n": f"{n:,}"} | with_ratios(row) for n, row in times.items())
+
+
+def paper(args):
+    """The paper's method in 3-D, with a cutoff that holds 50 neighbours."""
+    largest = {"SciPy count": 10**7, "DBSCAN": 10**6, "pydpc": 10**4}
+    times = beside_peers(cutoff, largest, range(3, 8 if args.full else 6))
+    return ({"n": f"{n:,}"} | with_ratios(row) for n, row in times.items())
+
+
+def growth(args):
+    """Milliseconds for each feature in 3-D, from a hundred points up."""
+    rows = {}
+    DensityPeaks().fit(mixture(20_000, 3))  # After this, small inputs are compiled too.
+    for n in (10**power for power in range(2, 8 if args.full else 6)):
+        X = mixture(n, 3)
+        gap, fitted = radius_for(X, 10), AdaptiveDensityPeaks().fit(X)
+        works = {
+            "Adaptive": partial(fit_anew, AdaptiveDensityPeaks(), X),
+            "Adaptive, with noise": partial(fit_anew, AdaptiveDensityPeaks(noise=True), X),
+            "Adaptive, predict": partial(fitted.predict, X),
+            "Adaptive, cut and both scores": partial(both_scores, fitted.tree_),
+            "Classic": partial(fit_anew, DensityPeaks(), X),
+            "Similarity": partial(fit_anew, SimilarityDensityPeaks(), X),
+            "gap_clusters": partial(gap_clusters, X, gap),
+            "neighbor_graph of 15": partial(neighbor_graph, X, 15),
+        }
+        for title, work in works.items():
+            time = 1e3 * best_time(work, repeats=7, patience=3)
+            rows.setdefault(title, {"Feature": title})[f"{n:,}"] = (
+                f"{time:.2g}" if time < 10 else f"{time:,.0f}"
+            )
+    return rows.values()
+
+
+def fit_anew(model, X):
+    clone(model).fit(X)
+
+
+def both_scores(tree):
+    clusters = tree.cut()
+    return clusters.probabilities, clusters.outlier_scores
+
+
+def real(args):
+    """`AdaptiveDensityPeaks()` on the given scans, and with the cosine metric on the given `.npz` embeddings."""
+    for path in args.real:
+        if path.suffix == ".npz":
+            X, metric, rivals = normalize(np.load(path)["X"].astype(np.float32)), "cosine", ["EVoC", "faiss"]
+        else:
+            X, metric, rivals = (
+                files.read(path).numbers(list("xyz")),
+                "euclidean",
+                ["Lumbermark", "SciPy neighbours"],
+            )
+        model = AdaptiveDensityPeaks(metric=metric)
+        times = {"dpc_xp": time_fit(model, X)} | {peer: peers.time_of(peer, X, model) for peer in rivals}
+        confirm(model, X)
+        yield {"Input": path.stem, "Shape": f"{len(X):,} × {X.shape[1]}"} | with_ratios(times)
 
 
 def draw_chart(times, path):
@@ -83,9 +154,9 @@ def draw_chart(times, path):
     figure = Figure(figsize=(6.5, 3.8), layout="constrained")
     ax = figure.add_subplot(xscale="log", yscale="log", xlabel="points in 3-D", ylabel="seconds")
     titles = {
-        "dpc_xp": "dpc_xp, whole fit",
-        "SciPy count": "SciPy cKDTree, ρ alone",
-        "DBSCAN": "scikit-learn DBSCAN",
+        "dpc_xp": "dpc_xp, told nothing",
+        "Lumbermark": "Lumbermark, told k",
+        "SciPy neighbours": "SciPy cKDTree, neighbours alone",
     }
     for name in times[min(times)]:
         points = [(n, row[name]) for n, row in times.items() if name in row]
@@ -114,8 +185,8 @@ def features(args):
         yield case(f"knn, {metric}", DensityPeaks(metric=metric), X, "SciPy neighbours")
     yield case("knn, periodic", DensityPeaks(period=100.0), X % 100, "SciPy neighbours")
     yield case("knn, haversine", DensityPeaks(metric="haversine"), (X[:, :2] - 50) / 50, "SciPy neighbours")
-    yield case("adaptive", AdaptiveDensityPeaks(), X, "fast_hdbscan")
-    yield case("similarity", SimilarityDensityPeaks(40), X, "fast_hdbscan")
+    yield case("adaptive", AdaptiveDensityPeaks(), X, "Lumbermark")
+    yield case("similarity", SimilarityDensityPeaks(40), X, "Lumbermark")
     yield case("similarity, fknn", SimilarityDensityPeaks(40, variant="fknn"), X)
     few = X[: 10_000 if args.full else 3000, :2]
     yield case(f"textbook, {len(few):,} × 2", DensityPeaks(40, neighbor_fraction=0.02), few, "pydpc")
@@ -213,32 +284,36 @@ def operations(args):
             "a loop",
             partial(lambda f: list(map(f, batch)), labels),
         )
+
+
+def command(args):
+    """`dpc-xp IN -o OUT` in a new process, against reading, the fit and writing in a warm one."""
+    X = mixture(10**6 if args.full else 10**5, 3)
+
+    def run(*words):
+        subprocess.run([sys.executable, "-m", "dpc_xp", *words], check=True, capture_output=True)
+
+    def by_hand(source, target):
+        points = files.read(source)
+        labels = AdaptiveDensityPeaks().fit(points.numbers(list("xyz"))).labels_
+        files.write(target, points, {"label": labels}, list("xyz"))
+
     with tempfile.TemporaryDirectory() as folder:
-        np.save(Path(folder, "in.npy"), X)
-        for kind in "npy", "parquet", "laz", "csv":
+        np.save(first := Path(folder, "in.npy"), X.view([(axis, X.dtype) for axis in "xyz"])[:, 0])
+        for kind in "npy", "parquet", "ply", "pcd", "laz", "csv":
             source, target = Path(folder, f"in.{kind}"), Path(folder, f"out.{kind}")
             if kind != "npy":
-                files.write(source, files.read(Path(folder, "in.npy")), {}, ["1", "2", "3"])
-            command = [
-                sys.executable,
-                "-m",
-                "dpc_xp",
-                source,
-                "-o",
-                target,
-                "-k",
-                "40",
-                "--density",
-                "cutoff",
-                "--dc",
-                str(model.dc),
-            ]
-            yield row(
-                f"dpc-xp, .{kind} to .{kind}",
-                partial(subprocess.run, command, check=True, capture_output=True),
-                "the fit",
-                fit,
+                files.write(source, files.read(first), {}, list("xyz"))
+            new, warm = in_turn(
+                partial(run, source, "-o", target), partial(by_hand, source, target), rounds=3
             )
+            yield {
+                "Job": f".{kind}",
+                "New process": seconds(new),
+                "Warm": seconds(warm),
+                "Ratio": f"{new / warm:.2g}",
+            }
+    yield {"Job": "--help", "New process": seconds(best_time(partial(run, "--help")))}
 
 
 def awkward(args):
@@ -304,7 +379,7 @@ def spaces(args):
         with patch("dpc_xp.spaces.suits_dense", lambda *_: is_dense):
             fit(X)
 
-    for n, d in (100, 3), (500, 3), (1000, 3), (2000, 3), (1000, 64), (3000, 64), (1000, 384), (100, 10_000):
+    for n, d in (100, 3), (250, 3), (1000, 3), (1000, 64), (3000, 64), (1000, 384), (100, 10_000):
         X, row = mixture(n, d, dtype=np.float32), {"Input": f"{n:,} × {d:,}"}
         for title, fit in fits.items():
             times = [
@@ -321,6 +396,10 @@ SECTIONS = {
     f.__name__: f
     for f in (
         sizes,
+        real,
+        growth,
+        command,
+        paper,
         features,
         gaps,
         dimensions,
@@ -338,6 +417,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
     parser.add_argument("--full", action="store_true", help="up to ten million points")
     parser.add_argument("--chart", help="draw the sizes to this file")
+    parser.add_argument("--real", nargs="*", type=Path, default=[], help="scans, and .npz files that hold X")
     arguments = parser.parse_args()
     for name in arguments.sections or SECTIONS:
         print(

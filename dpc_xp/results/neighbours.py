@@ -1,13 +1,15 @@
 """Neighbour lists as a result, to keep, to pass on, or to cluster many times."""
 
 import math
+from functools import partial
 from typing import Any
 
-from ..arrays import asarray, namespace, take
+from ..arrays import Array, asarray, contiguous, namespace, take
 from ..arrays.devices import on_device_of
 from ..options import EngineName, MetricName, Period, SearchName, SearchOptions, check_count
 from ..spaces import local_space_for
 from ..spaces.graph.given import NeighborGraph, is_graph
+from ..spaces.protocol import SomeLists, Space
 
 
 def neighbor_graph(
@@ -50,14 +52,20 @@ def neighbor_graph(
         raise TypeError("X is a neighbour graph already; pass it to an estimator, or pass the points here.")
     with on_device_of(X):
         space = local_space_for(X, options, batches=True, merge=False)
-        lists, xp = space.neighbours(int(n_neighbors)), namespace(space.row)
-        lengths, points = (take(x, space.point_of_row).T for x in (lists.lengths, lists.points))
-        found = xp.isfinite(lengths)
-        rows = space.clouds.within(take(space.row, points), space.X.shape[0])
-        columns = (
-            xp.where(found, rows, asarray(-1, rows)),
-            xp.where(found, space.metric.distance(lengths), asarray(math.inf, lengths)),
-        )
-        indices, distances = (space.origin.give(xp.reshape(x, (*space.origin.shape, -1))) for x in columns)
+        columns = space.neighbours(int(n_neighbors)).map(partial(_as_users_see, space))
+        # A whole list is moved to its row at once, or each entry would be a trip to memory.
+        by_row = (take(contiguous(columns.pop(0).T), space.point_of_row, axis=0) for _ in range(2))
+        xp, shape = namespace(space.row), (*space.origin.shape, -1)
+        indices, distances = (space.origin.give(xp.reshape(x, shape)) for x in by_row)
     kind = "cosine" if options.metric == "cosine" else "precomputed"
     return NeighborGraph(indices, distances, metric=kind, recall=space.recall)
+
+
+def _as_users_see(space: Space, lists: SomeLists) -> list[Array]:
+    """Return the neighbours' rows and distances."""
+    xp, lengths = namespace(space.row), lists.lengths
+    found, rows = xp.isfinite(lengths), space.clouds.within(take(space.row, lists.points), space.X.shape[0])
+    return [
+        xp.where(found, rows, asarray(-1, rows)),
+        xp.where(found, space.metric.distance(lengths), asarray(math.inf, lengths)),
+    ]
