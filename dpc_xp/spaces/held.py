@@ -1,8 +1,10 @@
 """The answers that need no distances, for any space whose columns are plain arrays on one device."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -18,29 +20,40 @@ from ..arrays import (
     indices_of,
     namespace,
     scatter,
+    take,
 )
 from ..arrays.devices import Origin
-from ..arrays.fixed_point import by_group
+from ..arrays.fixed_point import by_group, exact_totals
 from ..arrays.workers import Workers
+from ..geometry.metrics import Metric
 from . import inputs
 from .clouds import Clouds
 from .indexed import quantile
-from .protocol import Reader
+from .lists import HeldLists
+from .protocol import NeighbourLists, Reader
 
 
+@dataclass(eq=False)
 class HeldSpace:
     """`Space` describes the attributes, and the questions."""
 
     X: Array
     origin: Origin
     clouds: Clouds
-    workers: Workers
-    size: int
     row: Array
     point_of_row: Array
     weight: Array
     copies: Array | None
-    taking_part: Array | None
+    weights_given: bool = False
+    given_rho: Array | None = None
+    taking_part: Array | None = None
+    metric: Metric = field(init=False)
+    workers: Workers = field(init=False)
+    _density_lists: HeldLists | None = field(default=None, init=False)
+
+    @property
+    def size(self) -> int:
+        return self.row.shape[0]
 
     @property
     def points(self) -> Array:
@@ -93,6 +106,54 @@ class HeldSpace:
 
     def on_tables(self, step: Callable[..., Sequence[Array]], *tables: Array) -> Sequence[Array]:
         return step(*tables)
+
+    def local(self) -> Self:
+        return self
+
+    def lengths_to(self, others: Array) -> Array:
+        width = math.prod(others.shape[:-1]) * self._coordinates.shape[0]
+        return self.workers.each(
+            lambda part: lengths_between(self.metric, self._coordinates, part, others[..., part]),
+            self.size,
+            width,
+        )
+
+    def coordinate(self, axis: int) -> Array:
+        return self._coordinates[axis, : self.size]
+
+    def locate(self, points: Array) -> Array:
+        self.metric.check_unchanged()
+        return take(self._coordinates, asarray(points, self.row))
+
+    @property
+    def _coordinates(self) -> Array:
+        """As `(axes, points)`, perhaps padded."""
+        raise NotImplementedError
+
+    def _lists_for_parents(self, known: NeighbourLists | None) -> HeldLists | None:
+        """Return the given lists, or else hand over those that were kept from the density."""
+        lists, self._density_lists = known or self._density_lists, None
+        assert isinstance(lists, HeldLists | None)
+        return lists
+
+    def _merged_into(self, kept: Array, stand_in: Array, **changes: Any) -> Self:
+        """Return the space of the points `kept`, in that order, with the rows and weights that each stands for."""
+        size = kept.shape[0]
+        new_point = scatter("set", full(self.size + 1, -1, kept), kept, arange(size, kept))[stand_in]
+        point_of_row = namespace(kept).concat([new_point, full(1, -1, new_point)])[self.point_of_row]
+        weight, copies = (
+            exact_totals(self.weight, new_point + 1, size + 1)[1:],
+            count_rows(point_of_row, size),
+        )
+        return replace(
+            self, row=self.row[kept], point_of_row=point_of_row, weight=weight, copies=copies, **changes
+        )
+
+
+def lengths_between(metric: Metric, coordinates: Array, own: slice | Array, others: Array) -> Array:
+    """Return the lengths from some points to their entries of `others`."""
+    here = coordinates[:, own] if isinstance(own, slice) else take(coordinates, own)
+    return metric.length(here if others.ndim == 1 else here[:, None, :], take(coordinates, others))
 
 
 def count_rows(label: Array, count: int, copies: Array | None = None) -> Array:

@@ -97,7 +97,6 @@ class Space(Protocol):
     """Marks rows, unless all do."""
     metric: Metric
     workers: Workers
-    size: int
     row: Array
     """The row that stands for each point."""
     point_of_row: Array
@@ -107,6 +106,9 @@ class Space(Protocol):
     copies: Array | None
     """The number of rows of each point, unless each has one row of weight 1."""
     given_rho: Array | None
+
+    @property
+    def size(self) -> int: ...
 
     @property
     def clouds(self) -> Clouds: ...

@@ -58,8 +58,10 @@ class Setup:
         """This costs little, as the order is known. The points' rows are their places, and have no values."""
         size, place = size_of(indexed), indexed["place"]
         by_row, X = invert(place), indexed["coordinates"][:0, :].T
-        rows = place, by_row, by_row, weight_of(indexed), indexed.get("copies")
-        return IndexedSpace(X, Origin(X, (size,)), self.search(indexed), Clouds(1, size), *rows)
+        rows = place, by_row, weight_of(indexed), indexed.get("copies")
+        return IndexedSpace(
+            X, Origin(X, (size,)), Clouds(1, size), *rows, search=self.search(indexed), by_row=by_row
+        )
 
 
 def weight_of(table: Table) -> Array:

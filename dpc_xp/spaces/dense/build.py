@@ -40,7 +40,9 @@ def dense_points(
     pairs = pairs_among(X if is_plain else take(X, row, axis=0), clouds.count, metric, workers)
     weight, copies = weigh(rows, None if is_plain else point_of_row, size)
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
-    return DenseSpace(X, origin, pairs, slots, row, point_of_row, slots.masked(weight, 1), copies, *given)
+    return DenseSpace(
+        X, origin, slots, row, point_of_row, slots.masked(weight, 1), copies, *given, pairs=pairs
+    )
 
 
 def pairs_among(X: Array, n_clouds: int, metric: Metric, workers: Workers) -> AllPairs:

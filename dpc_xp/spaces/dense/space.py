@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -18,16 +18,14 @@ from ...arrays import (
     indices_of,
     lowest,
     namespace,
-    scatter,
     take,
 )
-from ...arrays.devices import Origin
-from ...arrays.fixed_point import exact_totals, truncated_sums, unit_for
+from ...arrays.fixed_point import truncated_sums, unit_for
 from ...arrays.forest import join_components
 from ...engines.portable import PortableEngine
 from ...engines.seam import NO_KEY
 from ...geometry import rules
-from ..held import HeldSpace, count_rows
+from ..held import HeldSpace
 from ..indexed.space import WEIGHT_ROUNDING
 from ..lists import HeldLists
 from ..protocol import Neighbourhoods, NeighbourLists
@@ -46,23 +44,11 @@ class DenseSpace(HeldSpace):
     Any other slot has no `copies`, and a weight of 1 that is never counted, so that arithmetic on it is harmless.
     """
 
-    X: Array
-    origin: Origin
-    pairs: AllPairs
     clouds: SlotClouds
-    row: Array
-    point_of_row: Array
-    weight: Array
-    copies: Array | None
-    weights_given: bool = False
-    given_rho: Array | None = None
-    taking_part: Array | None = None
-    _density_lists: HeldLists | None = field(default=None, init=False)
+    pairs: AllPairs = field(kw_only=True)
 
     def __post_init__(self) -> None:
-        self.size: int = self.row.shape[0]
         self.metric, self.workers = self.pairs.metric, self.pairs.workers
-        self._coordinates = namespace(self.row).reshape(self.pairs.offered, (self.size, -1))
 
     @property
     def by_row(self) -> Array:
@@ -106,9 +92,7 @@ class DenseSpace(HeldSpace):
         return HeldLists(xp.reshape(lengths, (-1, k)).T, xp.reshape(points, (-1, k)).T, self.workers)
 
     def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> DensePeaks:
-        lists, self._density_lists = known or self._density_lists, None
-        assert isinstance(lists, HeldLists | None)
-        return find_peaks(self, self.pairs, self.clouds, rho, lists)
+        return find_peaks(self, self.pairs, self.clouds, rho, self._lists_for_parents(known))
 
     def by_rows(self) -> DenseRanking:
         self.pairs.forget()
@@ -150,22 +134,6 @@ class DenseSpace(HeldSpace):
     def nearest_marked(self, points: Array, marked: Array) -> Array:
         return self.nearest_within(math.inf, marked)[points]
 
-    def lengths_to(self, others: Array) -> Array:
-        here = self._coordinates.T
-
-        def measure(part: slice) -> Array:
-            ends = here[:, part] if others.ndim == 1 else here[:, None, part]
-            return self.metric.length(ends, self.locate(others[..., part]))
-
-        return self.workers.each(measure, self.size, math.prod(others.shape[:-1]) * here.shape[0])
-
-    def coordinate(self, axis: int) -> Array:
-        return self._coordinates[:, axis]
-
-    def locate(self, points: Array) -> Array:
-        rows = take(self._coordinates, asarray(points, self.row), axis=0)
-        return namespace(rows).moveaxis(rows, -1, 0)
-
     def listed(self, marked: Array) -> Array:
         return indices_of(self.clouds.masked(marked, False))
 
@@ -176,23 +144,17 @@ class DenseSpace(HeldSpace):
         values = self.clouds.masked(values, 0 if how == "add" else lowest(values))
         return super().by_label(how, values, self.clouds.masked(label, 0), count)
 
-    def local(self) -> "DenseSpace":
-        return self
-
     def merged(self, stand_in: Array) -> "DenseSpace":
-        xp, kept = namespace(stand_in), indices_of(stand_in == self.points)
+        kept = indices_of(stand_in == self.points)
         size, coordinates = kept.shape[0], take(self.pairs.offered, kept, axis=1)
-        new_point = scatter("set", full(self.size + 1, -1, kept), kept, arange(size, kept))[stand_in]
-        point_of_row = xp.concat([new_point, full(1, -1, new_point)])[self.point_of_row]
-        return replace(
-            self,
-            pairs=AllPairs(coordinates, coordinates, self.metric, self.workers),
-            clouds=SlotClouds(1, size, width=size, present=None),
-            row=self.row[kept],
-            point_of_row=point_of_row,
-            weight=exact_totals(self.weight, new_point + 1, size + 1)[1:],
-            copies=count_rows(point_of_row, size),
+        pairs = AllPairs(coordinates, coordinates, self.metric, self.workers)
+        return self._merged_into(
+            kept, stand_in, pairs=pairs, clouds=SlotClouds(1, size, width=size, present=None)
         )
+
+    @property
+    def _coordinates(self) -> Array:
+        return namespace(self.row).reshape(self.pairs.offered, (self.size, -1)).T
 
     def _measure_up_to(self, distance: float) -> HostArray:
         return self.metric.measure_up_to(self.metric.length_up_to(np.full(self.clouds.count, distance)))
@@ -205,7 +167,7 @@ class DenseSpace(HeldSpace):
 
     def _sum_within(self, measure: HostArray, values: Array, sharpness: HostArray | None = None) -> Array:
         """Sum the values of the other points within each cloud's measure, under any Gaussian."""
-        like, kind = self._coordinates, self.metric.kind
+        like, kind = self.pairs.offered, self.metric.kind
         values = self.clouds.by_cloud(self.clouds.masked(values, 0))[:, None, :]
         values = values if sharpness is None else cast(values, like.dtype)
         bound = asarray(measure[:, None, None], like)

@@ -63,7 +63,7 @@ def unchecked_space(X: Any, options: SearchOptions, sample_weight: Any, rho: Any
         weight = exact_totals(rows.weight, point_of_row + 1, size + 1)[1:]
     weight = xp.where(copies > 0, weight, asarray(1, weight))
     given = rows.weight is not None, rows.rho, taking_part
-    return DenseSpace(X, origin, pairs, clouds, slot, point_of_row, weight, copies, *given)
+    return DenseSpace(X, origin, clouds, slot, point_of_row, weight, copies, *given, pairs=pairs)
 
 
 def _taking_part(where: Any, X: Array, shape: tuple[int, ...]) -> Array:

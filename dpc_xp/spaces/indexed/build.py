@@ -172,7 +172,7 @@ def distinct_points(
     weight, copies = weigh(rows, None if stand_in is None else point_of_row, row.shape[0])
     given = rows.weight is not None, None if rows.rho is None else rows.rho[row]
     return IndexedSpace(
-        X, origin, search, clouds.subset(row), row, by_row, point_of_row, weight, copies, *given
+        X, origin, clouds.subset(row), row, point_of_row, weight, copies, *given, search=search, by_row=by_row
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ...arrays import (
@@ -15,16 +15,13 @@ from ...arrays import (
     indices_of,
     invert,
     namespace,
-    scatter,
     take,
 )
-from ...arrays.devices import Origin
-from ...arrays.fixed_point import exact_totals, unit_for
+from ...arrays.fixed_point import unit_for
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
-from ...geometry.metrics import Metric
 from ..clouds import Clouds
-from ..held import HeldSpace, count_rows
+from ..held import HeldSpace, lengths_between
 from ..lists import HeldLists
 from ..protocol import Neighbourhoods, NeighbourLists
 from . import quantile
@@ -41,26 +38,14 @@ WEIGHT_ROUNDING = 2.0**-30
 """A sum of weights may fall short by this share, so that ten times 0.1 count as 1."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class IndexedSpace(HeldSpace):
     """A `LocalSpace` whose points are numbered in the order of their index."""
 
-    X: Array
-    origin: Origin
     search: Search
-    clouds: Clouds
-    row: Array
     by_row: Array
-    point_of_row: Array
-    weight: Array
-    copies: Array | None
-    weights_given: bool = False
-    given_rho: Array | None = None
-    taking_part: Array | None = None
-    _density_lists: HeldLists | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        self.size: int = self.row.shape[0]
         self.metric, self.workers = self.search.metric, self.search.workers
 
     @property
@@ -111,19 +96,17 @@ class IndexedSpace(HeldSpace):
         return self._density_lists.map(lambda some: condense(some.own, some.lengths, some.points))[0]
 
     def neighbours(self, k: int) -> HeldLists:
-        coordinates = self.search.index.coordinates
+        coordinates = self._coordinates
         is_cheap = self.metric.has_coordinates and coordinates.shape[0] <= REMEASURED_AXES
         is_large = self.size * k * self.metric.bits // 8 > self.workers.memory
         if is_cheap and is_large and self.clouds.sizes.min() > k:
             (points,) = self._condensed_lists(k, lambda _, lengths, others: [others])
-            return HeldLists(partial(_lengths, self.metric, coordinates), points, self.workers)
+            return HeldLists(partial(lengths_between, self.metric, coordinates), points, self.workers)
         lengths, points = self._condensed_lists(k, lambda _, lengths, others: (lengths, others))
         return HeldLists(lengths, points, self.workers)
 
     def nearest_denser(self, rho: Array, known: NeighbourLists | None = None) -> IndexedPeaks:
-        lists, self._density_lists = known or self._density_lists, None
-        assert isinstance(lists, HeldLists | None)
-        return find_peaks(self, self.search, rho, lists)
+        return find_peaks(self, self.search, rho, self._lists_for_parents(known))
 
     def by_rows(self) -> IndexedRanking:
         return IndexedRanking(self, self.search, self.by_row, self.search.index.order)
@@ -161,44 +144,19 @@ class IndexedSpace(HeldSpace):
     def nearest_of(self, points: Array) -> Array:
         return nearest_among(self.search, self.search.coordinates(points))
 
-    def lengths_to(self, others: Array) -> Array:
-        here = self.search.index.coordinates
-
-        def measure(part: slice) -> Array:
-            return _lengths(self.metric, here, part, others[..., part])
-
-        return self.workers.each(measure, self.size, math.prod(others.shape[:-1]) * here.shape[0])
-
     def nearest_marked(self, points: Array, marked: Array) -> Array:
         keys = namespace(marked).where(marked, self.row, asarray(NO_KEY, self.row))
         return self.point_of_row[self.search.nearest_to(self.search.coordinates(points), keys)[1]]
 
-    def coordinate(self, axis: int) -> Array:
-        return self.search.index.coordinates[axis, : self.size]
-
-    def locate(self, points: Array) -> Array:
-        self.metric.check_unchanged()
-        return self.search.coordinates(asarray(points, self.row))
-
-    def local(self) -> "IndexedSpace":
-        return self
-
     def merged(self, stand_in: Array) -> "IndexedSpace":
         kept = self.by_row[indices_of((stand_in == arange(self.size, stand_in))[self.by_row])]
         search = self.search.over_points(kept, batch=False)
-        size, by_row = kept.shape[0], invert(search.index.order)
-        new_point = scatter("set", full(self.size + 1, -1, by_row), kept, by_row)[stand_in]
-        point_of_row = namespace(kept).concat([new_point, full(1, -1, new_point)])[self.point_of_row]
-        return replace(
-            self,
-            search=search,
-            clouds=Clouds(1, size),
-            row=self.row[kept][search.index.order],
-            by_row=by_row,
-            point_of_row=point_of_row,
-            weight=exact_totals(self.weight, new_point + 1, size + 1)[1:],
-            copies=count_rows(point_of_row, size),
-        )
+        order, clouds = search.index.order, Clouds(1, kept.shape[0])
+        return self._merged_into(kept[order], stand_in, search=search, clouds=clouds, by_row=invert(order))
+
+    @property
+    def _coordinates(self) -> Array:
+        return self.search.index.coordinates
 
     def _condensed_lists(
         self,
@@ -219,12 +177,6 @@ class IndexedSpace(HeldSpace):
             return condense(part, lengths, xp.where(rows == NO_KEY, itself, found))
 
         return self.search.nearest(k, self.row, keyed=identify, finish=finish)
-
-
-def _lengths(metric: Metric, coordinates: Array, own: slice | Array, others: Array) -> Array:
-    """Return the lengths from some points to their entries of `others`."""
-    here = coordinates[:, own] if isinstance(own, slice) else take(coordinates, own)
-    return metric.length(here if others.ndim == 1 else here[:, None, :], take(coordinates, others))
 
 
 def nearest_among(search: Search, coordinates: Array) -> Array:
