@@ -85,6 +85,8 @@ def _device(x: Array) -> Any:
 
 
 def cast(x: Array, dtype: DType) -> Array:
+    if isinstance(x, np.ndarray):
+        return x.astype(dtype, copy=False)
     return x if x.dtype == dtype else namespace(x).astype(x, dtype)
 
 

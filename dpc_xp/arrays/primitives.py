@@ -95,7 +95,7 @@ def invert(order: Array) -> Array:
 def running_count(mask: Array) -> Array:
     """Return the number of true entries up to and including each."""
     xp = namespace(mask)
-    return xp.cumulative_sum(cast(mask, xp.int32))
+    return mask.cumsum() if xp is np else xp.cumulative_sum(cast(mask, xp.int32))
 
 
 def run_starts(ordered: Array) -> Array:

@@ -76,7 +76,8 @@ def _arrange(rows: Array, parts: list[tuple[Array, int]], workers: Workers) -> t
 
     def finish(runs: list[tuple[Array, int]]) -> tuple[Array, Array]:
         """A run of smaller nodes waits until those before it are as small, and then shares their sorts."""
-        order, size = namespace(rows).concat([members for members, _ in runs]), runs[0][1]
+        order, size = runs[0]
+        order = order if len(runs) == 1 else namespace(rows).concat([members for members, _ in runs])
         coordinates = contiguous(take(rows, order, axis=0).T)
         while size > BLOCK:
             due = slice(0, sum(members.shape[0] for members, own_size in runs if own_size >= size))
