@@ -43,7 +43,7 @@ def visited_over_needed(search, bound):
 
 
 def tiles(args):
-    """The cutoff loop on one core. A pair is 3·d − 1 operations; the peak is that of fused multiply-adds."""
+    """The cutoff loop on one core. A pair is 3·d − 1 operations; the peak is that of multiplies and adds."""
     for d, dtype in (2, np.float64), (3, np.float64), (3, np.float32), (8, np.float32), (128, np.float32):
         options, n = SearchOptions(engine="compiled", n_threads=1), 2**15 if d < 100 else 2**13
         search = space_for(np.random.default_rng(0).random((n, d), dtype), options).search

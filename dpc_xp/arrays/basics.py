@@ -143,10 +143,8 @@ def fold(combine: Callable[[Array, Array], Array], x: Array) -> Array:
             leftovers.append(x[-1, ...])
         x = combine(x[:half, ...], x[half : 2 * half, ...])
     if combine is np.add and x.flags.c_contiguous and x.size > x.shape[0]:
-        total, terms = (
-            np.add.reduce(x, dtype=x.dtype),
-            leftovers,
-        )  # Along its slow axis, NumPy goes in this order.
+        # Along its slow axis, NumPy's own sum goes in the same order.
+        total, terms = np.add.reduce(x, dtype=x.dtype), leftovers
     else:
         total, terms = x[0, ...], [x[row, ...] for row in range(1, x.shape[0])] + leftovers
     for term in terms:
