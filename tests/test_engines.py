@@ -263,3 +263,8 @@ def test_many_small_inputs_earn_the_compiled_engine_and_no_bit_changes(name, d, 
 def test_small_inputs_on_which_the_engines_round_apart_keep_theirs(d, metric):
     X = blobs(1100, d)[0] / 100
     assert {dpc_xp.decision_graph(X, metric=metric, density="knn").engine for _ in range(6)} == {"portable"}
+
+
+def test_a_batch_has_one_more_axis_and_so_keeps_its_engine_sooner():
+    X = blobs(2400, 32)[0].reshape(8, 300, 32)
+    assert {dpc_xp.decision_graph(X, density="knn").engine for _ in range(3)} == {"portable"}

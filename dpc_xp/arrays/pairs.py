@@ -54,10 +54,8 @@ def _sort(a: Array, b: Array, count: int) -> tuple[Array, ...]:
 
 def _sorted_with(key: Array, rising: Array, bound: int) -> tuple[Array, Array]:
     """Sort keys that are below a bound, and numbers along with them. Both may be overwritten."""
-    if (
-        isinstance(key, np.ndarray)
-        and bound << (bits := int(rising[-1] if rising.size else 0).bit_length()) <= 2**63
-    ):
+    bits = int(rising[-1]).bit_length() if isinstance(rising, np.ndarray) and rising.size else 64
+    if bound << bits <= 2**63:
         key <<= bits  # NumPy sorts values far faster than it finds their order.
         key |= rising
         key.sort()

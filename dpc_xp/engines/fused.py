@@ -16,6 +16,7 @@ from .seam import NO_KEY, Candidates, Pace, Queries, Reduction, Sweep, Tiles
 
 MAX_UNROLLED_AXES = 4
 SHORT_SEARCH = 2**15
+"""In elements. Beyond it, slices do as well, and can show progress."""
 LONGEST_SHORT_LIST = 64
 """Measured on a CPU: beyond this k, sorting candidates in together beats inserting each."""
 

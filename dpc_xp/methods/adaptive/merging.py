@@ -160,15 +160,13 @@ def _round(
 
     def separation_of(part: slice) -> Array:
         some = links.only(part)
-        return _separation(groups, level, some, dimension) + CRACK_WEIGHT * _crack(
-            some.strength, some.close, close_share
-        )
+        crack = _crack(some.strength, some.close, close_share)
+        return _separation(groups, level, some, dimension) + CRACK_WEIGHT * crack
 
     separation = workers.each(separation_of, links.a.shape[0], 4)
     if groups.island is not None:
-        separation = separation + LAST * cast(
-            groups.island[links.a] != groups.island[links.b], separation.dtype
-        )
+        between_islands = groups.island[links.a] != groups.island[links.b]
+        separation = separation + LAST * cast(between_islands, separation.dtype)
     link = _least_separated(links, separation, group.shape[0])
     chosen, height = links.a[link] + links.b[link] - group, xp.maximum(separation[link], groups.height)
     paired = link[chosen] == link
@@ -192,10 +190,8 @@ def _round(
 
 def _separation(groups: Groups, level: Array, links: Links, dimension: float) -> Array:
     """Large groups, narrow necks, deep valleys and steps in density all keep groups apart."""
-    xp, (a, b) = (
-        namespace(links.a),
-        (cast(end, widest("int", end)) for end in links[:2]),
-    )  # Quicker as indices.
+    xp, index = namespace(links.a), widest("int", links.a)
+    a, b = cast(links.a, index), cast(links.b, index)  # Each gather would else widen them again.
     mass_a, mass_b, level_a, level_b = groups.mass[a], groups.mass[b], level[a], level[b]
     size, lesser = mass_a * mass_b / (mass_a + mass_b), xp.minimum(mass_a, mass_b)
     mean_drop = (level_a + level_b) / 2 - links.level_sum / links.strength

@@ -59,10 +59,8 @@ def _squares_to_groups(land: Landscape, here: Array, in_group: HostArray) -> Hos
         return in_group @ np.clip(lower_bounds(a, b, 0)[0][0], 0, 1e200)
 
     def squares(part: slice) -> HostArray:
-        lengths = to_host(metric.length(anchors[:, :, None], here[:, None, part])).astype(
-            np.float64, copy=False
-        )
-        lengths = np.minimum(lengths, 1e100 * land.spacing) * (1 / land.spacing)
+        lengths = to_host(metric.length(anchors[:, :, None], here[:, None, part]))
+        lengths = np.minimum(lengths, 1e100 * land.spacing, dtype=np.float64) * (1 / land.spacing)
         return lengths * lengths
 
     return in_group @ land.space.workers.each(squares, count, ANCHORS * axes)
@@ -77,22 +75,19 @@ def _profiles(merge: HostArray, along: HostArray, weight: HostArray, on_second: 
         return (np.bincount(side, weight * values) / mass).reshape(-1, 2).T
 
     first, second = mean_on_sides(along)
-    coincide = second - first <= 1e-6 * (
-        np.maximum.reduceat(along, starts) - np.minimum.reduceat(along, starts)
-    )
+    extent = np.maximum.reduceat(along, starts) - np.minimum.reduceat(along, starts)
+    coincide = second - first <= 1e-6 * extent
     along = (along - first[merge]) / np.where(coincide, np.inf, second - first)[merge]
     spread = np.sqrt(mean_on_sides((along - on_second) ** 2)) + 0.01
     border, squares = spread[0] / spread.sum(axis=0), (along - np.linspace(0, 1, 11)[:, None]) ** 2
 
     def dip(width: float) -> tuple[HostArray, HostArray]:
         # Far out, exp would take the slow way through numbers that are too small to matter.
-        counts = np.add.reduceat(
-            np.exp(np.maximum(squares * (-0.5 / width**2), -700)) * weight, starts, axis=1
-        )
+        nearness = np.exp(np.maximum(squares * (-0.5 / width**2), -700))
+        counts = np.add.reduceat(nearness * weight, starts, axis=1)
         rim = np.minimum(np.maximum.accumulate(counts)[:-2], np.maximum.accumulate(counts[::-1])[::-1][2:])
-        return (np.sqrt(rim) - np.sqrt(counts[1:-1])).max(axis=0), np.log((rim + 1) / (counts[1:-1] + 1)).max(
-            axis=0
-        )
+        sureness, depth = np.sqrt(rim) - np.sqrt(counts[1:-1]), np.log((rim + 1) / (counts[1:-1] + 1))
+        return sureness.max(axis=0), depth.max(axis=0)
 
     (sureness, depth), (narrow, _) = dip(0.15), dip(0.06)
     mingling = mean_on_sides((along > border[merge]) != on_second).mean(axis=0)

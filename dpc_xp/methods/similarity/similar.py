@@ -28,6 +28,7 @@ from ...geometry.elementwise import maximum
 from ...spaces.protocol import LocalLists, LocalSpace
 
 SHORTEST_SLICE = 1024
+"""Shorter ones would be mostly overhead."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,7 +80,8 @@ def indexed_space(
         X, taking_part = full((*shape, X.shape[-1]), 0, X), full(n_clouds, False, X, namespace(X).bool)
     used = math.prod(shape) if taking_part is None else int(namespace(X).count_nonzero(taking_part))
     if arrange is None:
-        engine, X = choose_engine(X, options.engine, options.metric, (used, X.shape[-1]))
+        axes = X.shape[-1] + (n_clouds > 1)  # One more keeps the clouds apart.
+        engine, X = choose_engine(X, options.engine, options.metric, (used, axes))
         arrange = partial(distinct_points, engine=engine, how=options.search, merge=merge)
     elif options.engine == "auto" and memory_of(X) == "cpu":
         X = to_host(X)

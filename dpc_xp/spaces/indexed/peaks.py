@@ -22,7 +22,6 @@ from ...arrays import (
 from ...arrays.forest import first_marked
 from ...engines.seam import NO_KEY
 from ...geometry.elementwise import minimum
-from ...geometry.metrics import Numbered
 from ..clouds import Clouds
 from ..lists import HeldLists
 from ..protocol import LocalSpace
@@ -32,7 +31,7 @@ from .search import Search
 REGROUPED_FROM = 2**12 + 1
 """Among fewer points, one search for all parents is quicker than two."""
 FIRST_LOOK = 6
-"""Of five points, four have their parent among so few neighbours."""
+"""Most points have their parent among so few neighbours."""
 
 
 @dataclass(eq=False)
@@ -91,11 +90,8 @@ def find_parents(
     limit = scatter("set", namespace(rank).asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
 
     # Most points have a denser one close by. The others, the local peaks, are regrouped for a wider search.
-    is_few = (
-        search.index.size < REGROUPED_FROM
-        and not isinstance(search.metric, Numbered)
-        and not search.index.screened
-    )
+    has_boxes = search.metric.has_coordinates and not search.index.screened
+    is_few = has_boxes and search.index.size < REGROUPED_FROM
     if known is None or is_few:
         found = search.nearest(1, rank, limit=limit, bound=None if is_few else "nearby")
         length, above = (x[0, :] for x in found)
