@@ -64,13 +64,14 @@ def emulated_gpu(monkeypatch, tmp_path):
     ],
     ids=["cutoff", "knn", "long lists", "periodic", "gaussian", "haversine", "remote row"],
 )
-def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, options):
+def test_generated_kernels_agree_with_the_portable_engine(emulated_gpu, X, options, monkeypatch):
+    monkeypatch.setattr("dpc_xp.geometry.elementwise.exp_by_series", np.exp)  # CUDA takes the true one.
     got, wanted = (
         dpc_xp.DensityPeaks(4, noise="halo", engine=e, n_threads=1, **options).fit(X)
         for e in ("compiled", "portable")
     )
     assert emulated_gpu
-    assert_allclose(got.rho_, wanted.rho_, rtol=1e-12, atol=1e-9)  # CUDA has its own exp.
+    assert_allclose(got.rho_, wanted.rho_, rtol=1e-12)
     for name in "delta_", "parent_", "labels_":
         assert_array_equal(getattr(got, name), getattr(wanted, name))
     assert_array_equal(got.predict(X[:70] * 0.9), wanted.predict(X[:70] * 0.9))

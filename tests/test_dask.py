@@ -4,6 +4,7 @@ import copy
 import os
 import pickle
 import signal
+from unittest.mock import patch
 
 import dask
 import dask.array as da
@@ -44,9 +45,14 @@ def assert_same(spread, whole, names):
         assert getattr(spread, name).dtype == found.dtype
 
 
+def as_first_input(X, **options):
+    with patch("dpc_xp.engines._rows_so_far", 0):
+        return decision_graph(X, **options)
+
+
 def compare(X, cuts=({},), chunks=260, **options):
-    whole, spread = decision_graph(X, **options), decision_graph(da.from_array(X, (chunks, -1)), **options)
-    assert (spread.density, spread.dc) == (whole.density, whole.dc)
+    whole, spread = (as_first_input(x, **options) for x in (X, da.from_array(X, (chunks, -1))))
+    assert (spread.density, spread.dc, spread.engine) == (whole.density, whole.dc, whole.engine)
     assert_same(spread, whole, GRAPH)
     for cut in cuts:
         assert_same(spread.cut(**cut), whole.cut(**cut), CLUSTERS)
