@@ -4,6 +4,7 @@ import copy
 import os
 import pickle
 import signal
+from importlib import import_module
 from unittest.mock import patch
 
 import dask
@@ -315,6 +316,9 @@ def test_worker_processes_and_one_killed_midway(tmp_path):
         assert dask.base.get_scheduler().__self__ is client
         assert set(client.run(lambda: __import__("dpc_xp").__file__).values()) == {dpc_xp.__file__}
         compare(X, chunks=1500)
+        client.run(
+            lambda: setattr(import_module("dpc_xp.engines"), "_rows_so_far", 0)
+        )  # Each counts its own.
         client.register_plugin(KillOnce())
         compare(X, chunks=900, density="knn")
     assert (tmp_path / "killed").exists()
