@@ -60,9 +60,9 @@ def caller():
 def costs_of(model, X):
     costs, to_numpy = Costs(), torch.Tensor.numpy
 
-    def launch(variant, job, *workers):
+    def launch(variant, job, workers):
         costs.launches["kernel"] += 1
-        cpu.launch(variant, type(job)(*(to_numpy(x) if torch.is_tensor(x) else x for x in job)), *workers)
+        cpu.launch(variant, type(job)(*(to_numpy(x) if torch.is_tensor(x) else x for x in job)), workers)
 
     def copied_to_host(x):
         costs.waits[caller()] += 1

@@ -101,7 +101,7 @@ CASES = [
 ]
 
 ONLY_BY_NAME = [("500M × 3, cutoff", 5 * 10**8, 3, cutoff())]
-"""It takes minutes to make, and most of an 80 GB card."""
+"""Going by the 100M case, it needs most of an 80 GB card."""
 
 
 def operations():

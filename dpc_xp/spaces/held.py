@@ -1,4 +1,4 @@
-"""The answers that need no distances, for any space whose columns are plain arrays on one device."""
+"""The answers that need no search, for any space whose columns are plain arrays on one device."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -27,8 +27,8 @@ from ...geometry import rules
 from ...geometry.elementwise import maximum
 from ...spaces.protocol import LocalLists, LocalSpace
 
-SHORTEST_SLICE = 1024
-"""Shorter ones would be mostly overhead."""
+ELEMENTS_A_POINT = 128
+"""About so many candidates, so a slice need not hold more points than the workers' elements allow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def most_similar(space: LocalSpace, neighbours: LocalLists, nearness: Array, rho
     """
     xp, (k, n) = namespace(rho), neighbours.points.shape
     # A pair is numbered by one integer. Narrow ones sort faster, but allow only short slices.
-    integer = xp.int32 if space.workers.on_cpu and n * SHORTEST_SLICE < 2**31 else widest("int", rho)
+    integer = xp.int32 if n * space.workers.elements // ELEMENTS_A_POINT < 2**31 else widest("int", rho)
     reverse = Grouped.by(flat(neighbours.points), n)
     reverse = Grouped(cast(reverse.order % n, integer), reverse.starts, reverse.counts)
     lengths = neighbours.lengths

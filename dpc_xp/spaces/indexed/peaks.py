@@ -90,8 +90,8 @@ def find_parents(
     limit = scatter("set", namespace(rank).asarray(rank, copy=True), roots, full(roots.shape, 0, rank))
 
     # Most points have a denser one close by. The others, the local peaks, are regrouped for a wider search.
-    has_boxes = search.metric.has_coordinates and not search.index.screened
-    is_few = has_boxes and search.index.size < REGROUPED_FROM
+    can_prune = search.metric.has_coordinates and not search.index.screened
+    is_few = can_prune and search.index.size < REGROUPED_FROM
     if known is None or is_few:
         found = search.nearest(1, rank, limit=limit, bound=None if is_few else "nearby")
         length, above = (x[0, :] for x in found)
